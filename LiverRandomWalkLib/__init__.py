@@ -1,0 +1,36 @@
+"""Liver segmentation in CT by learned seeds and a random walker. Research software, not a medical device."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that the command line and Slicer start at once.
+_HOMES = {
+    "Cancelled": "core.errors",
+    "InputError": "core.errors",
+    "LiverRandomWalkError": "core.errors",
+    "Grid": "core.grid",
+    "Result": "core.result",
+    "Volume": "core.volume",
+    "read": "io.images",
+    "random_walker": "walker.plain",
+    "Metrics": "measurement.metrics",
+    "segment": "workflows.case",
+    "write": "workflows.export",
+    "make_phantom": "phantom.abdomen",
+    "evaluate": "workflows.evaluation",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

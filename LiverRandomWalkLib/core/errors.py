@@ -1,0 +1,31 @@
+"""Errors that users can act on. Each message names the cause and the remedy."""
+
+from __future__ import annotations
+
+
+class LiverRandomWalkError(Exception):
+    """Base of every error that the library raises on purpose."""
+
+
+class InputError(LiverRandomWalkError):
+    """A scan, mask, table, model or argument cannot be used."""
+
+
+class OutputError(LiverRandomWalkError):
+    """A result cannot be written where it was asked for."""
+
+
+class NoLiverError(LiverRandomWalkError):
+    """The scan was read, but shows no liver."""
+
+
+class ConvergenceError(LiverRandomWalkError):
+    """The random walker's linear system was not solved to its tolerance."""
+
+
+class MissingExtraError(LiverRandomWalkError):
+    """A feature needs an optional package that is not installed."""
+
+
+class Cancelled(Exception):
+    """Raise this from a progress callback to stop the work."""

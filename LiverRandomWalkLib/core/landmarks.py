@@ -1,0 +1,33 @@
+"""The anatomy around the liver, as features, seeds and checks use it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .grid import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Dome:
+    index: tuple[int, int, int]  # a voxel in the top of the liver
+    footprint: np.ndarray  # the right lung in the slice just above
+    in_view: bool  # False if the lung is already shrinking in the first slice
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """Arrays and indices on one upright grid."""
+
+    grid: Grid
+    body: np.ndarray
+    centre: np.ndarray  # row and column of the body's long axis
+    right_lung: np.ndarray
+    dome: Dome | None
+    rib_centroids: np.ndarray
+    cage_depth_mm: np.ndarray  # negative outside the ribs
+
+    @property
+    def dome_point(self) -> np.ndarray | None:
+        return None if self.dome is None else self.grid.points(np.array([self.dome.index]))[0]

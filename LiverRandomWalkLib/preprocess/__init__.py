@@ -1,0 +1,1 @@
+"""Resampling, intensity and shape operations that know nothing of livers."""

@@ -1,0 +1,54 @@
+"""Checking that a scan's values are Hounsfield units."""
+
+from __future__ import annotations
+
+import dataclasses
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.volume import Volume
+
+#: What converters add by mistake: nothing, a lost intercept, an intercept applied twice, unsigned storage.
+_OFFSETS = (0, 1024, -1024, 32768)
+_SAMPLES = 300_000
+
+
+def calibrated(scan: Volume) -> Volume:
+    """The scan in Hounsfield units, with a doubt if an offset had to be removed.
+
+    Raises `InputError` for windowed, normalised and MR images. Padding outside the field of view
+    lies at or below air, so it has no say.
+    """
+    voxels = scan.voxels
+    if voxels.dtype.kind not in "iuf":
+        raise InputError(f"The values are of type {voxels.dtype}, so they are not Hounsfield units.")
+    step = max(1, round((voxels.size / _SAMPLES) ** (1 / 3)))
+    sample = voxels[::step, ::step, ::step].astype(np.float32).ravel()
+    sample = sample[np.isfinite(sample)]
+    offset = next((offset for offset in _OFFSETS if _looks_like_a_body(sample - offset, offset == 0)), None)
+    if offset is None:
+        span = f"from {sample.min():.4g} to {sample.max():.4g}" if sample.size else "that are not numbers"
+        raise InputError(
+            f"Values {span} do not show fat and soft tissue in Hounsfield units, so this is not a CT of a body as "
+            "scanned. Use the original CT, not an MR scan, a mask or a windowed export."
+        )
+    doubts = scan.doubts
+    if offset:
+        doubts += (
+            f"The values were offset from Hounsfield units by {offset:+d}, which was removed. Check the export.",
+        )
+    if offset or (voxels.dtype.kind == "f" and np.isnan(voxels.min())):
+        voxels = np.empty(scan.grid.shape, np.int16)
+        for target, plane in zip(voxels, scan.voxels):
+            target[...] = np.rint(np.fmin(np.fmax(plane.astype(np.float32) - offset, -1024), 32767))
+    return dataclasses.replace(scan, voxels=voxels, doubts=doubts)
+
+
+def _looks_like_a_body(hu: np.ndarray, may_be_clipped: bool) -> bool:
+    """Most of what is denser than lung is fat or soft tissue, both are there, and air lies well below."""
+    if not hu.size or hu.min() > (-150 if may_be_clipped else -900):
+        return False
+    between, fat, soft, dense = np.histogram(hu[hu > hu.min()], [-700, -200, -20, 250, np.inf])[0]
+    body = between + fat + soft + dense
+    return bool(body > 100 and fat > 0.01 * body and soft > 0.1 * body and fat + soft > 0.62 * body)
