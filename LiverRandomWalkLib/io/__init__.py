@@ -1,0 +1,1 @@
+"""Files in and out. Conventions of file formats end here."""

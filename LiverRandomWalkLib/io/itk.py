@@ -1,0 +1,79 @@
+"""Volumes to and from SimpleITK."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..core.errors import InputError
+from ..core.grid import Grid
+from ..core.volume import Volume
+from .limits import check_grid, check_shape
+
+
+class _Buffer:
+    """Lends an image's memory to numpy, and keeps the image alive for as long as the array."""
+
+    def __init__(self, image: sitk.Image) -> None:
+        self.image = image
+        self.__array_interface__ = sitk.GetArrayViewFromImage(image).__array_interface__
+
+
+def voxels_of(image: sitk.Image) -> np.ndarray:
+    """A read-only array on the image's own memory."""
+    return np.asarray(_Buffer(image))
+
+
+def grid_of(source: Any) -> Grid:
+    """The checked grid of an image, or of a reader that has read a header."""
+    size = source.GetSize()
+    check_shape(size[::-1])
+    direction = np.reshape(source.GetDirection(), (len(size), len(size)))[:3, :3]
+    affine = np.eye(4)
+    affine[:3, :3] = (direction * source.GetSpacing()[:3])[:, ::-1]
+    affine[:3, 3] = source.GetOrigin()[:3]
+    grid = Grid(tuple(size[2::-1]), affine)
+    check_grid(grid)
+    return grid
+
+
+def volume_of(image: sitk.Image) -> Volume:
+    grid = grid_of(image)
+    check_components(image.GetNumberOfComponentsPerPixel())
+    return Volume(voxels_of(sitk.Image(image)).reshape(grid.shape), grid)  # ITK copies if the caller writes
+
+
+def check_components(count: int) -> None:
+    if count != 1:
+        raise InputError(f"The image has {count} colours or frames in each voxel. Save one of them as a 3D file.")
+
+
+def image_of(voxels: np.ndarray, grid: Grid | None = None) -> sitk.Image:
+    """An image of a 3D array, or of one with layers on a fourth axis. ITK has no uneven slices."""
+    image = sitk.GetImageFromArray(voxels, isVector=voxels.ndim == 4)
+    if grid is not None:
+        image.SetSpacing(grid.spacing_mm[::-1].tolist())
+        image.SetDirection((grid.affine[:3, :3] / grid.spacing_mm)[:, ::-1].ravel().tolist())
+        image.SetOrigin(grid.affine[:3, 3].tolist())
+    return image
+
+
+@contextmanager
+def opened(path: str, format_name: str) -> Iterator[sitk.ImageFileReader]:
+    """A reader that has read the header. ITK's failures become `InputError`."""
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(f"{format_name}ImageIO")
+    reader.SetFileName(path)
+    try:
+        reader.ReadImageInformation()
+        yield reader
+    except RuntimeError as error:
+        raise damaged() from error
+
+
+def damaged() -> InputError:
+    return InputError("The file is damaged, incomplete or not what its name says. Copy or export it again.")
