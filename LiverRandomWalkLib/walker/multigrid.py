@@ -1,0 +1,156 @@
+"""Conjugate gradients with an aggregation multigrid (the K-cycle of Notay 2010).
+
+Each level merges the nodes of 2 x 2 x 2 cells, but only along strong edges, so that an edge in the
+image stays an edge on every level.
+"""
+
+from __future__ import annotations
+
+from typing import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import splu
+
+from ..core.errors import ConvergenceError
+from .laplacian import Graph
+
+_DIRECT_NODES = 1500
+_STRONG = 0.035  # share of a node's total weight
+_DAMPING = 0.85
+#: Float32 rounding, divided by a group of nodes' hold on the outside, must stay small.
+_WEAKEST_FLOAT32_HOLD = 2e-5
+
+
+class Level:
+    """One graph of the hierarchy, and through `coarser` all below it."""
+
+    def __init__(self, graph: Graph, finest_weight: np.ndarray | None = None) -> None:
+        count = len(graph.leak)
+        self.upper = sparse.csr_matrix((graph.weight.astype(float), (graph.first, graph.second)), (count, count))
+        ones = np.ones(count)
+        self.diagonal = graph.leak + self.upper @ ones + self.upper.T @ ones
+        finest_weight = self.diagonal if finest_weight is None else finest_weight
+        self.hold = float((self.diagonal / finest_weight).min())
+        self.coarser: Level | None = None
+        if count > _DIRECT_NODES:
+            if self.upper.nnz < len(graph.weight):
+                merged = self.upper.tocoo()
+                graph = Graph(merged.row, merged.col, merged.data, graph.leak, graph.places)
+            groups, self.group = _aggregate(graph, self.diagonal.astype(np.float32))
+            if groups < 0.9 * count or graph.places.any():
+                self.gather = sparse.csc_matrix((ones, self.group, np.arange(count + 1)), (groups, count))
+                self.coarser = Level(_coarsen(graph, self.group, self.gather), self.gather @ finest_weight)
+                self.hold = min(self.hold, self.coarser.hold)
+                return
+        matrix = sparse.diags(self.diagonal * (1 + 1e-14)) - self.upper - self.upper.T
+        self.factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        self.hold = min(self.hold, float((self.factors.U.diagonal()[self.factors.perm_c] / finest_weight).min()))
+
+    def set_precision(self, dtype: type) -> None:
+        self.links = (self.upper + self.upper.T).astype(dtype)
+        self.diagonal = self.diagonal.astype(dtype)
+        self.relax = _DAMPING / self.diagonal
+        if self.coarser is not None:
+            self.gather = self.gather.astype(dtype)
+            self.coarser.set_precision(dtype)
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        y = self.diagonal * x
+        y -= self.links @ x
+        return y
+
+    def cycle(self, residual: np.ndarray) -> np.ndarray:
+        """An estimate of the error that has this residual."""
+        if self.coarser is None:
+            return self.factors.solve(residual.astype(float)).astype(residual.dtype)
+        x = self.relax * residual
+        left = self.links @ x
+        left += (1 - _DAMPING) * residual
+        coarse = self.gather @ left
+        if self.coarser.coarser is None or 2.5 * len(coarse) > len(x):
+            correction = self.coarser.cycle(coarse)
+        else:
+            correction = np.zeros_like(coarse)
+            self.coarser.descend(correction, coarse, 2, lambda error: False)
+        x += correction.take(self.group)
+        left = self.links @ x
+        left += residual
+        left *= self.relax
+        x *= 1 - _DAMPING
+        x += left
+        return x
+
+    def descend(self, x: np.ndarray, residual: np.ndarray, steps: int, good: Callable[[np.ndarray], bool]) -> bool:
+        """Flexible conjugate gradients, in place, until `good(estimated error)`."""
+        previous = None
+        for _ in range(steps):
+            direction = self.cycle(residual)
+            if good(direction):
+                x += direction
+                return True
+            if previous is not None:
+                direction -= previous[0] * (float(direction @ previous[1]) / previous[2])
+            image = self.times(direction)
+            energy = float(direction @ image)
+            if not energy > 0:
+                break
+            length = float(direction @ residual) / energy
+            x += length * direction
+            residual -= length * image
+            previous = direction, image, energy
+        return False
+
+
+def solve_system(
+    graph: Graph, pulls: np.ndarray, guess: np.ndarray, tolerance: float, max_steps: int, tick: Callable[[], None]
+) -> np.ndarray:
+    """Solve for each row of `pulls`, until the estimated root-mean-square error is under `tolerance`."""
+    top = Level(graph)
+    if top.coarser is None:
+        return top.factors.solve(np.asfortranarray(pulls.T)).T
+    dtype = np.float32 if top.hold > _WEAKEST_FLOAT32_HOLD and tolerance >= 1e-4 else np.float64
+    top.set_precision(dtype)
+
+    def good(error: np.ndarray) -> bool:
+        tick()
+        return bool(error @ error < tolerance**2 * len(error) and np.abs(error).max() < 30 * tolerance)
+
+    solution = guess.astype(dtype)
+    for x, pull in zip(solution, pulls):
+        if not top.descend(x, pull.astype(dtype) - top.times(x), max_steps, good):
+            raise ConvergenceError(f"The random walker did not converge in {max_steps} steps. Lower beta or add seeds.")
+    return solution
+
+
+def _aggregate(graph: Graph, total: np.ndarray) -> tuple[int, np.ndarray]:
+    """Group nodes by strong edges within a cell. A node left alone follows one neighbour that it leans on."""
+    halves = graph.places >> 1
+    cell = np.ravel_multi_index(tuple(halves), tuple(halves.max(axis=1) + 1)).astype(np.int32)
+    first, second, weight = graph.first, graph.second, graph.weight
+    joins = cell.take(first) == cell.take(second)
+    joins &= weight >= _STRONG * np.maximum(total.take(first), total.take(second))
+    a, b = first[joins], second[joins]
+    alone = np.ones(len(total), bool)
+    alone[a] = alone[b] = False
+    leader = np.arange(len(total), dtype=np.int32)
+    near = np.flatnonzero(alone.take(first) | alone.take(second))
+    own, other = np.concatenate([first[near], second[near]]), np.concatenate([second[near], first[near]])
+    share = np.tile(weight[near], 2) / total[own]
+    order = np.flatnonzero(alone[own] & (share > _STRONG))
+    order = order[np.argsort(share[order], kind="stable")]
+    leader[own[order]] = other[order]  # the strongest is written last
+    a, b = np.concatenate([a, np.flatnonzero(alone)]), np.concatenate([b, leader[alone]])
+    return connected_components(sparse.csr_matrix((np.ones(len(a)), (a, b)), (len(total),) * 2), directed=False)
+
+
+def _coarsen(graph: Graph, group: np.ndarray, gather: sparse.csc_matrix) -> Graph:
+    a, b = group.take(graph.first), group.take(graph.second)
+    across = a != b
+    a, b = a[across], b[across]
+    member = np.empty(gather.shape[0], np.intp)
+    member[group] = np.arange(len(group))
+    return Graph(
+        np.minimum(a, b), np.maximum(a, b), graph.weight[across], gather @ graph.leak, graph.places[:, member] >> 1
+    )
