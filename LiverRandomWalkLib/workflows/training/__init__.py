@@ -1,0 +1,1 @@
+"""Training a model from a table of scans and labels."""

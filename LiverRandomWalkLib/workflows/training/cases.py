@@ -1,0 +1,90 @@
+"""The table of training scans."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.formats import PathLike
+from ...core.grid import Triple
+from ...core.labels import Label
+from ...core.volume import Volume
+from ...io.images import read
+from ...io.masks import read_mask
+from ...io.tables import read_table
+from ...learning.appearance import Canvas
+from ...preprocess.hounsfield import calibrated
+from ...preprocess.intensity import working_copy
+from ...preprocess.resample import resample
+
+_COLUMNS = {
+    "ct": ("scan", "image", "path", "input"),
+    "labels": ("label", "mask", "reference"),
+    "patient": (),
+    "split": (),
+}
+TRAIN, HELD_OUT = "train", "held_out"
+_FINEST_MM = 1.2
+
+
+@dataclass(frozen=True)
+class Case:
+    line: int
+    ct: Path
+    labels: Path
+    patient: str
+    split: str
+
+    def canvas(self, spacing_mm: Triple | None = None) -> Canvas:
+        """The case upright, at this spacing or about its own."""
+        try:
+            scan, labels = calibrated(read(self.ct)), read_mask(self.labels)
+        except InputError as error:
+            raise InputError(f"Line {self.line}: {error}") from error
+        grid = scan.grid.covering(
+            np.maximum(scan.grid.upright_spacing_mm, _FINEST_MM) if spacing_mm is None else spacing_mm
+        )
+        liver, lesion = (
+            resample(Volume(labels.voxels >= v, labels.grid), grid).voxels for v in (Label.LIVER, Label.LESION)
+        )
+        if grid.voxel_ml * liver.sum() < 0.9 * labels.grid.volume_ml(labels.voxels):
+            raise InputError(
+                f"Line {self.line}: the labels lie outside the scan. Check that the two files belong together."
+            )
+        return Canvas.of(working_copy(scan, grid).voxels, liver, lesion, grid.spacing_mm)
+
+
+def read_cases(table: PathLike, root: PathLike | None = None) -> list[Case]:
+    """Every row. A patient on both sides of the split is refused, as it would flatter every figure."""
+    cases = []
+    for row in read_table(table, _COLUMNS, root):
+        ct, labels = row.path("ct"), row.path("labels")
+        if ct is None or labels is None or not ct.exists() or not labels.exists():
+            raise InputError(f"Line {row.line}: the columns 'ct' and 'labels' must both name files that exist.")
+        split = row.text("split").lower().replace(" ", "_").replace("-", "_") or TRAIN
+        if split not in (TRAIN, HELD_OUT):
+            raise InputError(f"Line {row.line}: the split must be '{TRAIN}' or '{HELD_OUT}'.")
+        case = Case(row.line, ct, labels, row.text("patient").lower() or str(ct), split)
+        if any(other.patient == case.patient and other.split != split for other in cases):
+            raise InputError(f"Line {row.line}: this patient is both trained on and held out. Keep each on one side.")
+        cases.append(case)
+    return cases
+
+
+def chances(cases: list[Case]) -> np.ndarray:
+    """How often to draw each case: a patient's further scans count for less."""
+    scans = Counter(case.patient for case in cases)
+    weights = np.array([scans[case.patient] ** -0.5 for case in cases])
+    return weights / weights.sum()
+
+
+def fingerprint(cases: list[Case]) -> str:
+    """Changes when the labels do, or their order."""
+    return hashlib.sha256(b"".join(hashlib.sha256(case.labels.read_bytes()).digest() for case in cases)).hexdigest()[
+        :16
+    ]

@@ -1,0 +1,41 @@
+"""From a table to a model file."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib
+from pathlib import Path
+
+from ...core.errors import InputError
+from ...core.extras import require
+from ...core.formats import PathLike
+from ...core.progress import Progress, silent
+from ...io.atomic import check_output
+from ...io.model_files import save_model
+from .cases import TRAIN, fingerprint, read_cases
+from .settings import TrainingSettings
+
+_NEEDS = {"fused": ("torch", "catboost"), "texture": ("sklearn",)}
+
+
+def train(
+    table: PathLike,
+    output: PathLike,
+    method: str = "fused",
+    root: PathLike | None = None,
+    settings: TrainingSettings = TrainingSettings(),
+    progress: Progress = silent,
+) -> None:
+    """Train on the rows that are not held out. An interrupted run resumes from `OUTPUT.checkpoint`."""
+    require("train", "Training", *_NEEDS[method])
+    rows = read_cases(table, root)
+    check_output(output, [table, *(path for case in rows for path in (case.ct, case.labels))])
+    cases = [case for case in rows if case.split == TRAIN]
+    if not cases:
+        raise InputError("The table has no rows to train on.")
+    checkpoint = Path(f"{output}.checkpoint").expanduser()
+    parts = importlib.import_module(f".{method}", __package__).train(cases, settings, checkpoint, progress)
+    record = {"scans": len(cases), "cases": fingerprint(cases), "settings": dataclasses.asdict(settings)}
+    save_model(output, method, parts, record)
+    checkpoint.unlink(missing_ok=True)
+    progress("Done", 1.0)

@@ -1,0 +1,13 @@
+"""How long and from what seed to train."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    seed: int = 0
+    steps: int = 5000  # of the net
+    views: int = 4  # of each scan, for the trees
+    rounds: int = 200  # of boosting
