@@ -1,0 +1,74 @@
+"""What the subcommands share: progress, results as text, and the options of a segmentation."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ..core.errors import LiverRandomWalkError
+from ..core.options import METHODS, Options
+
+if TYPE_CHECKING:
+    from ..core.result import Result
+
+
+class UsageError(Exception):
+    """The arguments do not go together."""
+
+
+@contextmanager
+def usage() -> Iterator[None]:
+    """What the library refuses within this block is wrong usage, not a failed case."""
+    try:
+        yield
+    except LiverRandomWalkError as error:
+        raise UsageError(str(error)) from error
+
+
+class ProgressLines:
+    """Prints each new stage to standard error, and a long one every ten seconds."""
+
+    def __init__(self) -> None:
+        self.stage, self.printed_at = "", 0.0
+
+    def __call__(self, stage: str, done: float) -> None:
+        if stage != self.stage or time.monotonic() - self.printed_at > 10:
+            self.stage, self.printed_at = stage, time.monotonic()
+            print(f"{100 * done:3.0f} % {stage}", file=sys.stderr, flush=True)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number, 1 or more")
+    return int(text)
+
+
+def add_method_arguments(parser: argparse.ArgumentParser) -> None:
+    described = "; ".join(f"{name}: {text}" for name, text in METHODS.items())
+    parser.add_argument("--method", choices=METHODS, default=Options.method, help=f"{described} (default: %(default)s)")
+    parser.add_argument("--lesions", action="store_true", help="also mark lesion candidates, as label 2")
+    parser.add_argument("--model", metavar="FILE", help="a model made by 'train', in place of the shipped one")
+    parser.add_argument("--alpha", type=float, help="texture: weight of the probability image; 0 is the plain walker")
+    parser.add_argument("--beta", type=float, help="texture and anatomy: how strongly edges stop the walker")
+
+
+def options_of(args: argparse.Namespace) -> Options:
+    with usage():
+        return Options(args.method, args.lesions, args.model, args.alpha, args.beta)
+
+
+def print_result(result: Result) -> None:
+    size = "" if result.liver_ml is None else f": liver {'at least ' * result.cut_off}{result.liver_ml:.0f} mL"
+    print(f"{result.status}{size}")
+    for reason in result.reasons:
+        print(f"  - {reason}")
+    for lesion in result.lesions or ():
+        print(
+            f"  {'lesion candidate' if lesion.candidate else 'lesion'}: {lesion.volume_ml:.1f} mL, {lesion.diameter_mm:.0f} mm"
+        )
+    for note in result.notes:
+        print(f"  note: {note}")

@@ -1,0 +1,31 @@
+"""liver-random-walk evaluate"""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+SUMMARY = "Compare a mask with a reference, in patient space."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for name in ("result", "reference"):
+        parser.add_argument(name, metavar=name.upper(), help="a label image or a .seg.nrrd")
+        parser.add_argument(
+            f"--{name}-label", metavar="LABELS", help=f"the values or segment names of the liver in {name.upper()}"
+        )
+    parser.add_argument("--json", action="store_true", help="print the metrics as one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..workflows.evaluation import evaluate
+
+    metrics = evaluate(
+        args.result, args.reference, result_label=args.result_label, reference_label=args.reference_label
+    )
+    print(
+        json.dumps(metrics.summary())
+        if args.json
+        else "\n".join(f"{name:<28}{value}" for name, value in metrics.rows())
+    )
+    return 0

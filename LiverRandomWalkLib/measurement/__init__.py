@@ -1,0 +1,1 @@
+"""Figures from masks: overlap, distances, volumes, and whether to trust them."""

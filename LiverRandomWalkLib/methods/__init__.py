@@ -1,0 +1,1 @@
+"""The segmentation methods. Each file reads as its recipe."""

@@ -1,0 +1,38 @@
+"""The walker as `fused` and the seed editor use it: in a band, with a classifier's probabilities as its prior."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.volume import Volume
+from ..preprocess.intensity import windowed
+from ..walker.solve import Prior, Walk, walk
+from ..walker.weights import spacing_gains, zheng_weights
+
+
+@dataclass(frozen=True)
+class BandParams:
+    sure_logit: float = 3.0
+    alpha: float = 0.02
+    beta: float = 50.0
+    #: How far the walk smooths the prior in even tissue.
+    smoothing_mm: float = 2.0
+
+
+def walk_band(
+    scan: Volume,
+    seeds: np.ndarray,
+    priors: list[np.ndarray],
+    probability: np.ndarray,
+    trust: float | np.ndarray = 1.0,
+    params: BandParams = BandParams(),
+) -> Walk:
+    """Walk with Zheng's weights on the scan and `probability`. `trust` scales the prior, voxel by voxel."""
+    spacing_mm = scan.grid.spacing_mm
+    weights = zheng_weights(
+        windowed(scan.voxels), probability, params.alpha, params.beta, spacing_gains(spacing_mm), 1e-3
+    )
+    prior = Prior(priors, trust * float(spacing_mm.min() / params.smoothing_mm) ** 2)
+    return walk(weights, seeds, prior, guess=priors)

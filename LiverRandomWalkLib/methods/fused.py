@@ -1,0 +1,70 @@
+"""The default method: context net, boosted trees near its surface, then the walker in a band."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..core.draft import Draft
+from ..core.errors import NoLiverError
+from ..core.labels import Seed
+from ..core.options import Options
+from ..core.progress import Progress, part
+from ..core.volume import Volume
+from ..features.context import Context
+from ..io.model_files import load_model
+from ..learning import trees
+from ..preprocess.intensity import sigmoid
+from ..preprocess.morphology import components, dilate, fill_holes
+from ..seeds.automatic import sure_seeds
+from .band import BandParams, walk_band
+from .survey import survey
+
+
+def draft(scan: Volume, options: Options, progress: Progress) -> Draft:
+    model = load_model(options.model, "fused")
+    seen = survey(scan, model.part("net"), part(progress, 0, 0.55))
+    context = seen.context
+
+    progress("Classifying the surface", 0.55)
+    logit = boosted(context, context.liver_logit, seen.surface_band(), model.part("surface"))
+    logit = one_solid(logit, seen.lattice.voxel_ml)
+
+    progress("Random walker", 0.8)
+    seeds = sure_seeds(logit, BandParams().sure_logit)
+    probability = sigmoid(logit)
+    liver = walk_band(context.scan, seeds, [probability, 1 - probability], probability).probability(Seed.LIVER)
+    return Draft(
+        seen.lattice,
+        seen.box,
+        context.scan.voxels,
+        probability,
+        seeds,
+        liver,
+        logit,
+        context.landmarks,
+        lesion_hint=context.lesion_logit,
+        model_version=model.version,
+    )
+
+
+def boosted(context: Context, baseline: np.ndarray, band: np.ndarray, model: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The net's logit, corrected by the trees at the flat indices `band`."""
+    logit = baseline.copy()
+    if len(band):
+        logit.ravel()[band] += trees.score(model, context.features(band))
+    return logit
+
+
+def one_solid(logit: np.ndarray, voxel_ml: float, min_part_ml: float = 20.0) -> np.ndarray:
+    """The logit without crumbs, and without holes: the liver includes whatever it encloses."""
+    found = logit > 0
+    labels, sizes = components(found)
+    if not sizes.any():
+        raise NoLiverError("No liver found. Check that the scan covers the upper abdomen.")
+    solid = fill_holes((sizes >= min(min_part_ml / voxel_ml, sizes.max()))[labels])
+    logit = logit.copy()
+    logit[dilate(solid & ~found) & solid] = 4
+    logit[dilate(found & ~solid) & ~solid] = -4
+    return logit

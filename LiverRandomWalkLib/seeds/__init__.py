@@ -1,0 +1,1 @@
+"""Seeds for the walker: automatic ones, and what a user paints."""

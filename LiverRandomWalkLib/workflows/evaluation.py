@@ -1,0 +1,16 @@
+"""Comparing two masks from files or memory."""
+
+from __future__ import annotations
+
+from ..io.masks import Mask, read_mask
+from ..measurement.metrics import Metrics, compare
+
+
+def evaluate(
+    result: Mask, reference: Mask, *, result_label: str | int | None = None, reference_label: str | int | None = None
+) -> Metrics:
+    """Compare two whole livers in patient space. Each is a `Result`, a `Volume`, a path or a SimpleITK image.
+
+    In a mask of several structures, the label arguments name the values or segments of the liver.
+    """
+    return compare(read_mask(result, result_label), read_mask(reference, reference_label))
