@@ -17,7 +17,7 @@ from ..preprocess.intensity import sigmoid, working_copy
 from ..preprocess.morphology import bounds, components, dilate, grown, moved, touching, union, within
 from ..seeds.claims import FULL, ClaimParams, Surroundings, claim, depth_mm, reach_mm
 from ..seeds.edits import Stroke
-from .band import BandParams, walk_band
+from ..walker.band import BandParams, walk_band
 
 _OUTSIDE_LOGIT = -8.0
 _DEPTH_SEARCH_MM = 24.0

@@ -15,10 +15,11 @@ from ..core.volume import Volume
 from ..features.context import Context
 from ..io.model_files import load_model
 from ..learning import trees
+from ..lesions.segment import walk_lesions
 from ..preprocess.intensity import sigmoid
 from ..preprocess.morphology import components, dilate, fill_holes
 from ..seeds.automatic import sure_seeds
-from .band import BandParams, walk_band
+from ..walker.band import BandParams, walk_band
 from .survey import survey
 
 
@@ -35,6 +36,12 @@ def draft(scan: Volume, options: Options, progress: Progress) -> Draft:
     seeds = sure_seeds(logit, BandParams().sure_logit)
     probability = sigmoid(logit)
     liver = walk_band(context.scan, seeds, [probability, 1 - probability], probability).probability(Seed.LIVER)
+    lesion = None
+    if options.lesions:
+        progress("Looking for lesions", 0.9)
+        lesion = walk_lesions(
+            context.scan, liver, boosted(context, context.lesion_logit, seen.lesion_band(), model.part("lesion"))
+        )
     return Draft(
         seen.lattice,
         seen.box,
@@ -44,6 +51,7 @@ def draft(scan: Volume, options: Options, progress: Progress) -> Draft:
         liver,
         logit,
         context.landmarks,
+        lesion=lesion,
         lesion_hint=context.lesion_logit,
         model_version=model.version,
     )

@@ -11,8 +11,6 @@ from ..core.draft import Draft
 from ..core.options import Options
 from ..core.progress import Progress
 from ..core.volume import Volume
-from ..learning.net import SPACING_MM
-from ..preprocess.intensity import working_copy
 from .survey import FINE_SPACING_MM
 
 
@@ -24,7 +22,7 @@ def make_draft(scan: Volume, options: Options, progress: Progress) -> Draft:
 def blank_draft(scan: Volume) -> Draft:
     """A draft with no liver in it, for painted seeds to start from."""
     nothing = np.zeros((0, 0, 0), np.float32)
-    landmarks = find_landmarks(working_copy(scan, scan.grid.covering(SPACING_MM)))
+    landmarks = find_landmarks(scan)
     box = (slice(0, 0),) * 3
     return Draft(
         scan.grid.covering(FINE_SPACING_MM),

@@ -48,11 +48,8 @@ class Survey:
 
 def survey(scan: Volume, weights: Mapping[str, np.ndarray], progress: Progress = silent) -> Survey:
     progress("Finding body, dome and ribs", 0)
-    coarse = working_copy(scan, scan.grid.covering(net.SPACING_MM))
-    landmarks = find_landmarks(coarse)
-    if not landmarks.body.any():
-        raise NoLiverError("No liver found: the scan shows no body. Check the series and its voxel spacing.")
-    coarse = coarse.crop(bounds(landmarks.body, 2))
+    landmarks = find_landmarks(scan)  # their grid has the net's spacing
+    coarse = Volume(landmarks.hu, landmarks.grid).crop(landmarks.grid.box_around(landmarks.body_corners()))
     logits = net.run(weights, coarse.voxels, part(progress, 0.15, 0.9))
     region = _main_region(logits[0])
     liver = region & (logits[0] > 0)

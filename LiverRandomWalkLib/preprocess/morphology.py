@@ -31,6 +31,11 @@ def within(inner: Box, outer: Box) -> Box:
     return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer))
 
 
+def nested(inner: Box, outer: Box) -> Box:
+    """Where a box of an array that was cropped to `outer` lies in the whole."""
+    return tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(inner, outer))
+
+
 def union(boxes: Sequence[Box]) -> Box:
     """The box around all boxes that are not empty."""
     boxes = [box for box in boxes if all(part.stop > part.start for part in box)] or boxes[:1]

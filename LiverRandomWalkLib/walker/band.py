@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core.volume import Volume
 from ..preprocess.intensity import windowed
-from ..walker.solve import Prior, Walk, walk
-from ..walker.weights import spacing_gains, zheng_weights
+from .solve import Prior, Walk, walk
+from .weights import spacing_gains, zheng_weights
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Lesion candidates inside a liver. They are no diagnosis."""

@@ -1,0 +1,158 @@
+"""Moghbel et al. 2016: from the dome down, a 2D walker hands its seeds from slice to slice.
+
+It needs no training. docs/methods.md lists each departure from the paper.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..anatomy.landmarks import find_landmarks
+from ..anatomy.outline import canny_body
+from ..core.draft import Draft
+from ..core.errors import NoLiverError
+from ..core.labels import Seed
+from ..core.landmarks import Landmarks
+from ..core.options import Options
+from ..core.progress import Progress
+from ..core.volume import Volume
+from ..preprocess.denoise import hat_enhanced, median3
+from ..preprocess.intensity import ABDOMEN_HU, windowed, working_copy
+from ..preprocess.morphology import bounds, dilate, erode, fill_holes, largest, touching
+from ..preprocess.resample import nearest, resample
+from ..preprocess.smooth import smooth
+from ..seeds.propagation import PropagationParams, seeds_from
+from ..walker.solve import walk
+from ..walker.weights import gaussian_weights
+from .papers import SPACING_MM, paper_draft
+
+
+@dataclass(frozen=True)
+class AnatomyParams:
+    beta: float = 600.0
+    omega: float = 1e-5
+    lambda_mm: float = 3.0
+    hat_pixels: int = 3
+    #: The paper's 100 pixels, of about 0.75 mm.
+    last_slice_mm2: float = 56.0
+    cage_margin_mm: float = 2.0
+    min_spread_hu: float = 7.0
+    seeding: PropagationParams = field(default_factory=PropagationParams)
+
+
+@dataclass(eq=False)
+class Stack:
+    """The slices, and what the walker has made of them so far."""
+
+    grey: np.ndarray  # enhanced, for the weights
+    hu: np.ndarray  # smoothed, for choosing seeds
+    cage: np.ndarray
+    params: AnatomyParams
+    beta: float
+
+    def __post_init__(self) -> None:
+        self.seeds = np.zeros(self.grey.shape, np.uint8)
+        self.liver = np.zeros(self.grey.shape, np.float32)
+
+    def walk_slice(self, k: int, previous: np.ndarray, mean_hu: float, spread_hu: float) -> np.ndarray:
+        """Seed slice `k` from the outline before it, walk, and return its own outline."""
+        params = self.params
+        box = bounds(previous, params.seeding.growth + 4)
+        outline = np.zeros_like(previous)
+        if not previous.any():
+            return outline
+        hu = self.hu[k][box]
+        seeds = seeds_from(
+            previous[box], (hu - mean_hu) / spread_hu, self.cage[k][box], hu > min(-10, mean_hu - 40), params.seeding
+        )
+        if not (seeds == Seed.LIVER).any():
+            return outline
+        spatial = np.exp(-np.square(np.array(SPACING_MM[1:]) / params.lambda_mm))
+        walked = walk(gaussian_weights([(self.grey[k][box], self.beta)], spatial, params.omega), seeds)
+        envelope = 1 - walked.probability(Seed.BACKGROUND) if (seeds == Seed.BACKGROUND).any() else np.ones_like(hu)
+        outline[box] = fill_holes(touching(envelope > 0.5, seeds == Seed.LIVER))
+        self.seeds[k][box], self.liver[k] = seeds, 0
+        self.liver[k][box] = np.where(outline[box], np.maximum(envelope, 0.6), np.minimum(envelope, 0.4))
+        return outline
+
+
+def draft(scan: Volume, options: Options, progress: Progress, params: AnatomyParams = AnatomyParams()) -> Draft:
+    progress("Finding body, dome and ribs", 0)
+    landmarks = find_landmarks(scan, outline=canny_body)
+    lattice = scan.grid.covering(SPACING_MM)
+    box = lattice.box_around(landmarks.body_corners())
+    fine = working_copy(scan, lattice.crop(box))
+    grey = median3(hat_enhanced(windowed(fine.voxels), params.hat_pixels))
+    cage = resample(Volume(landmarks.cage_depth_mm, landmarks.grid), fine.grid).voxels > -params.cage_margin_mm
+    hu = smooth(grey, (0.5, 1, 1)) * (ABDOMEN_HU[1] - ABDOMEN_HU[0]) + ABDOMEN_HU[0]
+    stack = Stack(grey, hu, cage, params, params.beta if options.beta is None else options.beta)
+
+    top, template = _start(landmarks, fine)
+    mean_hu, spread_hu = _dome_intensity(stack, top, template)
+    middle, last, outline = _middle_and_last(stack, top, template, mean_hu, spread_hu)
+    for _ in range(3):  # the middle slice has no slice before it, so it hands seeds to itself
+        mean_hu, spread_hu = _intensity(
+            stack.hu[middle][erode(outline, 2) if erode(outline, 2).any() else outline], params
+        )
+        outline = stack.walk_slice(middle, outline, mean_hu, spread_hu)
+        if not outline.any():
+            raise NoLiverError("No liver found below the right lung. Try the method 'fused'.")
+    upwards, downwards = range(middle + 1, min(top + 2, len(grey))), range(middle - 1, last - 1, -1)
+    for done, slices in ((0.3, upwards), (0.6, downwards)):
+        previous = outline
+        for k in slices:
+            progress("Walking from slice to slice", done + 0.3 * abs(k - middle) / len(slices))
+            previous = stack.walk_slice(k, previous, mean_hu, spread_hu)
+    return paper_draft(lattice, box, fine.voxels, stack.liver, stack.seeds, stack.liver, landmarks, options)
+
+
+def _start(marks: Landmarks, fine: Volume) -> tuple[int, np.ndarray]:
+    """The dome's slice and the lung's template. Without a lung: the top slice, and the right of the rib cage."""
+    if marks.dome is None:
+        right = np.arange(marks.grid.shape[2]) < marks.centre[1] - 10
+        top, footprint = marks.grid.shape[0] - 1, (marks.cage_depth_mm[-1] > 10) & right
+    else:
+        top, footprint = marks.dome.index[0], marks.dome.footprint
+    k = int(
+        np.clip(fine.grid.indices(marks.grid.points(np.array([[top, 0, 0]])))[0, 0].round(), 0, fine.grid.shape[0] - 1)
+    )
+    one_slice = fine.grid.crop((slice(k, k + 1), slice(None), slice(None)))
+    return k, nearest(Volume(np.broadcast_to(footprint, marks.grid.shape), marks.grid), one_slice).voxels[0]
+
+
+def _intensity(values: np.ndarray, params: AnatomyParams) -> tuple[float, float]:
+    """Mean and deviation, by median and quartiles so that vessels and lesions do not widen them."""
+    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75]).tolist()
+    return middle, max((high - low) / 1.35, params.min_spread_hu)
+
+
+def _dome_intensity(stack: Stack, top: int, template: np.ndarray) -> tuple[float, float]:
+    """Segment the first two slices in which the dome is thick enough to be free of partial volume."""
+    values = []
+    for k in range(top, -1, -1):
+        dome = largest(erode(template & (stack.hu[min(k + 3, top)] > 0) & (stack.hu[k] > 0), 3))
+        if np.count_nonzero(dome) > 0.25 * np.count_nonzero(template):
+            outline = stack.walk_slice(k, dome, *_intensity(stack.hu[k][dome], stack.params))
+            values.append(stack.hu[k][dome | (erode(outline, 3) & template)])
+        if len(values) == 2:
+            stack.liver[:] = stack.seeds[:] = 0
+            return _intensity(np.concatenate(values), stack.params)
+    raise NoLiverError("No liver found below the right lung. Check that the scan covers the upper abdomen.")
+
+
+def _middle_and_last(
+    stack: Stack, top: int, template: np.ndarray, mean_hu: float, spread_hu: float
+) -> tuple[int, int, np.ndarray]:
+    """The slices with the most and with hardly any liver-like pixels under the template, and the former's liver."""
+    like = (np.abs(stack.hu[: top + 1] - mean_hu) < stack.params.seeding.like * spread_hu) & stack.cage[: top + 1]
+    area_mm2 = (like & template).sum(axis=(1, 2)) * SPACING_MM[1] * SPACING_MM[2]
+    highest = max(top - round(120 / SPACING_MM[0]), 0)
+    middle = highest + int(area_mm2[highest:].argmax())
+    empty = np.flatnonzero(area_mm2[:middle] < stack.params.last_slice_mm2)
+    solid = dilate(erode(like[middle]))
+    core = largest(erode(fill_holes(solid), 4) & template)
+    if not core.any():
+        raise NoLiverError("No liver found below the right lung. Try the method 'fused'.")
+    return middle, int(empty[-1]) if len(empty) else 0, dilate(touching(erode(fill_holes(solid), 4), core), 4)
