@@ -21,6 +21,12 @@ _HOMES = {
     "segment": "workflows.case",
     "write": "workflows.export",
     "make_phantom": "phantom.abdomen",
+    "volumetry": "workflows.planning",
+    "resect": "workflows.planning",
+    "write_report": "workflows.planning",
+    "Patient": "measurement.clinical",
+    "Plane": "core.planes",
+    "batch": "workflows.batch.run",
     "evaluate": "workflows.evaluation",
 }
 __all__ = list(_HOMES)

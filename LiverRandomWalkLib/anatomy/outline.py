@@ -26,4 +26,4 @@ def canny_body(hu: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
             for plane in framed
         ]
     )
-    return erode(body_mask(dilate(edges, 2, (1, 2)), spacing_mm), 2, (1, 2))[:, 4:-4, 4:-4]
+    return erode(body_mask(dilate(edges, 2, (1, 2)), spacing_mm), 3, (1, 2))[:, 4:-4, 4:-4]

@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ..core.errors import LiverRandomWalkError
+from ..core.formats import DICOM_FORMATS, OUTPUT_SUFFIXES, check_format
 from ..core.options import METHODS, Options
+from ..io.atomic import check_output
 
 if TYPE_CHECKING:
     from ..core.result import Result
@@ -59,6 +61,25 @@ def add_method_arguments(parser: argparse.ArgumentParser) -> None:
 def options_of(args: argparse.Namespace) -> Options:
     with usage():
         return Options(args.method, args.lesions, args.model, args.alpha, args.beta)
+
+
+def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", required=True, help=f"its extension picks the format: {' '.join(OUTPUT_SUFFIXES)}"
+    )
+    parser.add_argument("--format", choices=DICOM_FORMATS, help="the kind of a .dcm output (default: seg)")
+
+
+def check_output_arguments(args: argparse.Namespace, *inputs: str | None) -> None:
+    with usage():
+        check_format(args.output, args.format)
+        check_output(args.output, filter(None, inputs))
+
+
+def print_rows(rows: list[tuple[str, str]]) -> None:
+    width = max(len(name) for name, _ in rows) + 2
+    for name, value in rows:
+        print(f"{name:<{width}}{value}")
 
 
 def print_result(result: Result) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import json
 
+from .console import print_rows
+
 SUMMARY = "Compare a mask with a reference, in patient space."
 
 
@@ -23,9 +25,8 @@ def run(args: argparse.Namespace) -> int:
     metrics = evaluate(
         args.result, args.reference, result_label=args.result_label, reference_label=args.reference_label
     )
-    print(
-        json.dumps(metrics.summary())
-        if args.json
-        else "\n".join(f"{name:<28}{value}" for name, value in metrics.rows())
-    )
+    if args.json:
+        print(json.dumps(metrics.summary()))
+    else:
+        print_rows(metrics.rows())
     return 0

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..core.errors import LiverRandomWalkError
-from . import demo, evaluate, segment, train
+from . import batch, demo, evaluate, export, measure, report, segment, serve, train
 from .console import UsageError
 
-_COMMANDS = (segment, evaluate, train, demo)
+_COMMANDS = (segment, evaluate, measure, report, export, batch, train, demo, serve)
 _INTERRUPTED = 130
 
 

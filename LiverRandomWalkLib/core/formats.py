@@ -29,6 +29,11 @@ def check_format(path: PathLike, format: str | None = None) -> None:
         raise OutputError(f"A format ({' or '.join(DICOM_FORMATS)}) goes with an output that ends in .dcm.")
 
 
+def check_page_name(path: PathLike) -> None:
+    if suffix_of(path) not in (".html", ".htm"):
+        raise OutputError("The report's name must end in .html.")
+
+
 def image_format(path: PathLike) -> str | None:
     """ITK's name for the file's format, if it is one that can be read."""
     return IMAGE_FORMATS.get(suffix_of(path).replace(".seg.", "."))

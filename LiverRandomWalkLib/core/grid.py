@@ -50,6 +50,10 @@ class Grid:
         return self.spacing_mm[np.abs(self.affine[:3, :3] / self.spacing_mm).argmax(axis=1)][::-1]
 
     @property
+    def spacing_text(self) -> str:
+        return " x ".join(f"{mm:.2f}" for mm in self.spacing_mm[::-1])
+
+    @property
     def voxel_ml(self) -> float:
         """The volume of a voxel in a slice of mean thickness."""
         return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000

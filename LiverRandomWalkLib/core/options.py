@@ -14,6 +14,8 @@ METHODS = {
     "texture": "Zheng et al. 2016: texture features, AdaBoost of SVMs, walker",
     "anatomy": "Moghbel et al. 2016: dome, rib cage and a walker from slice to slice; no training",
 }
+#: Ways to name the side of a resection that stays.
+SIDES = ("front", "behind", "left", "right")
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from .errors import InputError
 from .grid import Box
 from .volume import Volume
 
 OK, REVIEW, FAILED = "ok", "review", "failed"
+ATTENTION_ORDER = (FAILED, REVIEW, OK)
+STATUS_MEANINGS = {
+    OK: "no automatic check raised a doubt. Still look at the outline.",
+    REVIEW: "check these points before using the figures.",
+    FAILED: "there is no result.",
+}
 DEFINITION = (
     "The liver includes its lesions and the vessels that it encloses. It leaves out the gallbladder, "
     "the vena cava and the portal vein outside it."
@@ -33,6 +40,10 @@ class Lesion:
     point: tuple[float, ...]
     candidate: bool
 
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Lesion:
+        return cls(values["volume_ml"], values["diameter_mm"], tuple(values["point"]), values["candidate"])
+
 
 @dataclass(frozen=True, eq=False)
 class Result:
@@ -51,7 +62,7 @@ class Result:
 
     @property
     def status(self) -> str:
-        return FAILED if self.mask is None else REVIEW if self.findings else OK
+        return FAILED if self.liver_ml is None else REVIEW if self.findings else OK
 
     @property
     def reasons(self) -> list[str]:
@@ -60,6 +71,37 @@ class Result:
     @property
     def has_candidates(self) -> bool:
         return any(lesion.candidate for lesion in self.lesions or ())
+
+    @property
+    def verdict(self) -> str:
+        """Status and reasons in one line."""
+        return " ".join([f"Status: {self.status}.", *self.reasons])
+
+    def cropped(self) -> Volume:
+        """The part of the mask that holds every label."""
+        if self.mask is None:
+            raise InputError(f"The segmentation failed, so there is no mask. {' '.join(self.reasons)}")
+        return self.mask.crop(self.box)
+
+    def with_lesions_accepted(self) -> Result:
+        return replace(self, lesions=self.lesions and tuple(replace(item, candidate=False) for item in self.lesions))
+
+    @classmethod
+    def from_summary(cls, summary: dict[str, Any]) -> Result:
+        """The reverse of `summary`; the mask is for the caller to add."""
+        lesions = summary["lesions"]
+        return cls(
+            summary["method"],
+            tuple(
+                Finding(text, at and tuple(at)) for text, at in zip(summary["reasons"], summary["reason_points_lps"])
+            ),
+            tuple(summary["notes"]),
+            liver_ml=summary["liver_ml"],
+            cut_off=summary["cut_off"],
+            lesions=None if lesions is None else tuple(map(Lesion.from_json, lesions)),
+            model_version=summary["model_version"],
+            seeds_edited=summary["seeds_edited"],
+        )
 
     def summary(self) -> dict[str, Any]:
         """Everything but the mask, as JSON takes it."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from .labels import Label
@@ -10,6 +11,9 @@ Code = tuple[str, str]  # SNOMED CT value and meaning
 _ANATOMY = ("123037004", "Anatomical Structure")
 _LIVER = ("10200004", "Liver")
 _TISSUE = ("85756007", "Tissue")
+_LESION_NAME = re.compile(r"lesion|tumou?r|mass|metasta|neoplasm|hcc", re.IGNORECASE)
+_LIVER_NAME = re.compile(r"liver|hepat(?!ic.(vein|art))", re.IGNORECASE)
+_OTHER_ORGAN = re.compile(r"kidney|renal|lung|pancrea|spleen|colon|bone|adrenal", re.IGNORECASE)
 _OTHER_COLOURS = ((157, 108, 162), (111, 184, 210), (241, 214, 145), (216, 101, 160), (78, 163, 140))
 
 
@@ -45,3 +49,10 @@ def structure_of(label: int, candidates: bool = False) -> Structure:
             "Lesion candidates" if candidates else "Lesions", (144, 238, 144), altered, ("4147007", "Mass"), _LIVER
         )
     return Structure(f"Structure {label}", _OTHER_COLOURS[(label - 4) % len(_OTHER_COLOURS)])
+
+
+def meaning_of(name: str) -> Label:
+    """What a segment's name says that it is."""
+    if _OTHER_ORGAN.search(name):
+        return Label.BACKGROUND
+    return Label.LESION if _LESION_NAME.search(name) else Label.LIVER if _LIVER_NAME.search(name) else Label.BACKGROUND

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +13,18 @@ from ..core.grid import Grid
 from ..core.progress import Progress, part, silent
 from ..core.volume import Series, Volume
 from . import itk
-from .dicom_headers import DAMAGED, Slice, files_in, read_slice, read_slices
+from .dicom_headers import DAMAGED, Slice, read_slice, read_slices
 from .dicom_series import MIN_SLICES, Stack, choose, listing, stacks_of
+from .folders import files_in
 from .limits import check_grid
 
 _JITTER_MM = 0.1
 
 
-def read(path: Path, wanted: str | None = None, progress: Progress = silent) -> Volume:
+def read(path: Path, wanted: str | None = None, progress: Progress = silent, files: Sequence[Path] = ()) -> Volume:
     path = path.absolute()
     if path.is_dir():
-        paths = files_in(path)
+        paths = list(files) or files_in(path)
     else:
         given = read_slice(path)
         if given is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import hashlib
 import re
 import struct
 import warnings
@@ -38,7 +38,7 @@ PASS_TAGS = (
 @dataclass(frozen=True)
 class Slice:
     path: Path
-    study: str
+    study: str  # a digest of study and patient, since anonymisers may blank or reuse the UID
     series: str
     series_number: int
     instance_number: int
@@ -49,15 +49,6 @@ class Slice:
     phase: str  # a word from the description; the description itself may name the patient
     passes: tuple[str, ...]
     syntax: str
-
-
-def files_in(folder: Path) -> list[Path]:
-    """Every file at any depth, except hidden ones."""
-    found = []
-    for root, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(root, name) for name in names if not name.startswith(".")]
-    return sorted(found)
 
 
 def read_slices(paths: list[Path], progress: Progress = silent) -> tuple[list[Slice], Counter[str]]:
@@ -127,7 +118,9 @@ def _describe(header: pydicom.Dataset, path: Path) -> Slice | str | None:
     description = str(header.get("SeriesDescription", "")).lower().replace("_", " ")
     return Slice(
         path,
-        study=str(header.get("StudyInstanceUID", "")),
+        study=hashlib.sha256(
+            repr((header.get("StudyInstanceUID") or path.parent, header.get("PatientID"))).encode()
+        ).hexdigest()[:16],
         series=str(header.get("SeriesInstanceUID", "")),
         series_number=int(header.get("SeriesNumber") or 0),
         instance_number=int(header.get("InstanceNumber") or 0),

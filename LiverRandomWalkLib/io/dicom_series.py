@@ -68,9 +68,9 @@ class Stack:
 
 def stacks_of(slices: list[Slice]) -> list[Stack]:
     """Every stack, named by its series number, with .1, .2 and so on where they share one."""
-    groups: dict[tuple[str, tuple[int, int]], list[list[Slice]]] = defaultdict(list)
+    groups: dict[object, list[list[Slice]]] = defaultdict(list)
     for item in slices:
-        alike = groups[item.series, item.size]
+        alike = groups[item.study, item.series, item.size]
         group = next((group for group in alike if _parallel(group[0], item)), None)
         if group is None:
             alike.append([item])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Union
 
@@ -20,10 +20,13 @@ from .limits import check_grid
 Scan = Union[Volume, PathLike, sitk.Image]
 
 
-def read(path: PathLike, series: str | None = None, progress: Progress = silent) -> Volume:
+def read(
+    path: PathLike, series: str | None = None, progress: Progress = silent, *, files: Sequence[Path] = ()
+) -> Volume:
     """Read a NIfTI, NRRD or MetaImage file, or one series from a DICOM folder.
 
-    Raises `InputError` for what cannot be read. One DICOM file stands for its series.
+    Raises `InputError` for what cannot be read. One DICOM file stands for its series, and
+    `files` limits a folder to those files.
     """
     path = Path(path).expanduser()
     if image_format(path) and not path.is_dir():
@@ -35,7 +38,7 @@ def read(path: PathLike, series: str | None = None, progress: Progress = silent)
         from . import dicom
 
         _check_exists(path)
-        volume = dicom.read(path, series, progress)
+        volume = dicom.read(path, series, progress, files)
     skew = ("The slices are skewed or tilted; volumes and distances allow for it.",) if volume.grid.is_sheared else ()
     return dataclasses.replace(
         volume, notes=volume.notes + skew, sources=volume.sources or tuple(files_of(path.absolute()))

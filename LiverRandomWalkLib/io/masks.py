@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import re
 from pathlib import Path
@@ -14,16 +15,14 @@ from ..core.errors import InputError
 from ..core.grid import Grid
 from ..core.labels import Label
 from ..core.result import Result
+from ..core.structures import meaning_of
 from ..core.volume import Volume
 from ..preprocess.morphology import bounds
 from . import itk
-from .images import Scan, as_volume, read_with_fields
+from .images import Scan, as_volume, files_of, read_with_fields
 from .records import DESCRIPTION, SIGNATURE
 
 Mask = Union[Scan, Result]
-_LESION_NAME = re.compile(r"lesion|tumou?r|mass|metasta|neoplasm|hcc", re.IGNORECASE)
-_LIVER_NAME = re.compile(r"liver|hepat(?!ic.(vein|art))", re.IGNORECASE)
-_OTHER_ORGAN = re.compile(r"kidney|renal|lung|pancrea|spleen|colon|bone|adrenal", re.IGNORECASE)
 
 
 def read_mask(mask: Mask, label: str | int | None = None) -> Volume:
@@ -38,13 +37,12 @@ def read_mask(mask: Mask, label: str | int | None = None) -> Volume:
 def read_mask_with_fields(mask: Mask, label: str | int | None = None) -> tuple[Volume, dict[str, str]]:
     fields: dict[str, str] = {}
     if isinstance(mask, Result):
-        if mask.mask is None:
-            raise InputError(f"The segmentation failed, so there is no mask. {' '.join(mask.reasons)}")
-        volume, fields = mask.mask, {DESCRIPTION: SIGNATURE}
+        volume, fields = mask.mask or mask.cropped(), {DESCRIPTION: SIGNATURE}  # the latter raises
     elif isinstance(mask, (Volume, sitk.Image)):
         volume = as_volume(mask)
     else:
         volume, fields = read_with_fields(Path(mask).expanduser())
+        volume = dataclasses.replace(volume, sources=tuple(files_of(mask)))
     wanted = [] if label is None else [word.strip() for word in str(label).split(",")]
     layers = volume.voxels.reshape(*volume.grid.shape, -1)
     labels = np.zeros(volume.grid.shape, np.uint8)
@@ -58,7 +56,7 @@ def read_mask_with_fields(mask: Mask, label: str | int | None = None) -> tuple[V
         part = whole_numbers(layers[..., 0][box])
         for value, meaning in _values(part, wanted, fields.get(DESCRIPTION, "").startswith(SIGNATURE)).items():
             labels[box][part == value] = meaning
-    return Volume(labels, volume.grid, volume.notes, volume.doubts), fields
+    return dataclasses.replace(volume, voxels=labels), fields
 
 
 def read_seeds(seeds: Scan | np.ndarray, grid: Grid) -> Volume:
@@ -127,10 +125,3 @@ def _segments(fields: dict[str, str], wanted: list[str]) -> list[tuple[int, int,
     if not chosen or not (wanted or any(meaning == Label.LIVER for _, _, meaning in chosen)):
         raise InputError(f"No segment is named as the liver. Choose with a --label option among: {', '.join(names)}.")
     return sorted(chosen, key=lambda segment: segment[2])
-
-
-def meaning_of(name: str) -> Label:
-    """What a segment's name says that it is."""
-    if _OTHER_ORGAN.search(name):
-        return Label.BACKGROUND
-    return Label.LESION if _LESION_NAME.search(name) else Label.LIVER if _LIVER_NAME.search(name) else Label.BACKGROUND

@@ -28,6 +28,7 @@ def fields_of(result: Result, labels: np.ndarray) -> dict[str, str]:
         "model_version": result.model_version,
         "seeds_edited": result.seeds_edited,
         "lesions_sought": result.lesions is not None,
+        "cut_off": result.cut_off,
         "checksum": _checksum(labels),
     }
     for number, finding in enumerate(result.findings):
@@ -59,7 +60,10 @@ def result_in(fields: Mapping[str, str], labels: Volume) -> tuple[Result, bool] 
         stored = Result(
             values["method"],
             tuple(Finding(values[f"reason{i}"], values[f"place{i}"] and tuple(values[f"place{i}"])) for i in reasons),
-            lesions=tuple(Lesion(**values[f"lesion{i}"]) for i in lesions) if values["lesions_sought"] else None,
+            lesions=tuple(Lesion.from_json(values[f"lesion{i}"]) for i in lesions)
+            if values["lesions_sought"]
+            else None,
+            cut_off=values["cut_off"],
             model_version=values["model_version"],
             seeds_edited=values["seeds_edited"],
         )

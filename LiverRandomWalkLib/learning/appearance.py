@@ -14,6 +14,7 @@ from scipy import ndimage
 from ..preprocess.smooth import random_field, smooth
 
 _UNENHANCED_HU = 40.0
+_CLOSING_MM = 8.0
 _MEASURED_HU = (-40.0, 160.0)  # the range that every training scan holds true values for
 
 
@@ -34,8 +35,10 @@ class Canvas:
         inside = liver > 0.5
         depth = np.full(hu.shape, -100.0)
         if inside.any():
-            depth = ndimage.distance_transform_edt(inside, spacing_mm)
-            depth -= ndimage.distance_transform_edt(~inside, spacing_mm)
+            # Depth is taken in the closed liver: a vessel left out of the label is no surface for fluid to gather on.
+            outside = ndimage.distance_transform_edt(~inside, spacing_mm)
+            depth = ndimage.distance_transform_edt(outside <= _CLOSING_MM, spacing_mm) - _CLOSING_MM
+            depth = np.where(depth > 0, np.maximum(depth, spacing_mm.min()), -outside)
             depth -= np.sign(depth) * spacing_mm.min() / 2
         tissue = hu > -155
         gas = np.stack([ndimage.binary_fill_holes(plane) for plane in tissue]) & ~tissue
@@ -118,8 +121,8 @@ def _lesions(canvas: Canvas, rng: np.random.Generator) -> None:
         np.maximum(inside_mm, float(radius) * (1 + 0.09 * outline) - np.sqrt(z + y + x), out=inside_mm)
     room = canvas.liver
     if rng.random() < 0.3:
-        bulge_mm = np.minimum(inside_mm * 0.5, rng.uniform(4, 18))
-        room = np.maximum(room, canvas.ramp(canvas.depth_mm + bulge_mm) * (canvas.hu < 220))
+        bulge_mm = np.minimum(inside_mm * rng.uniform(0.5, 4), rng.uniform(4, 40))
+        room = np.maximum(room, canvas.ramp(canvas.depth_mm + bulge_mm) * ((canvas.hu < 220) & (canvas.hu > -155)))
     share = canvas.ramp(inside_mm) * room
     tumour = canvas.liver_hu + contrast + rng.uniform(2, 8 + abs(contrast) / 4) * texture
     if rng.random() < 0.4:
@@ -134,18 +137,23 @@ def _lesions(canvas: Canvas, rng: np.random.Generator) -> None:
 
 
 def _fluid_hu(canvas: Canvas, rng: np.random.Generator) -> np.ndarray:
-    return rng.uniform(-2, 22) + rng.uniform(2, 8) * rng.standard_normal(canvas.hu.shape, dtype=np.float32)
+    return rng.uniform(-2, 26) + rng.uniform(2, 8) * rng.standard_normal(canvas.hu.shape, dtype=np.float32)
 
 
 def _ascites(canvas: Canvas, rng: np.random.Generator) -> None:
     """A shrunken, nodular liver with fluid around it, and fluid in place of nearby fat."""
-    if canvas.liver_hu < 40:
+    if canvas.liver_hu < 38:
         return  # it would leave no edge to learn
-    rim_mm = rng.uniform(0, 9) + 5 * canvas.field(90, rng) + rng.uniform(0, 1.2) * canvas.field(10, rng)
+    amount = rng.uniform(0.3, 1) * (2.2 if rng.random() < 0.4 else 1)
+    rim_mm = amount * (rng.uniform(0, 8) + 5 * canvas.field(90, rng)) + rng.uniform(0, 1.2) * canvas.field(10, rng)
     rim = canvas.ramp(rim_mm - canvas.depth_mm) * np.clip(rim_mm / 2, 0, 1) * (canvas.lesion < 0.5)
-    fat = np.clip((20 - canvas.hu) / 40, 0, 1) * (1 - canvas.gas) * (canvas.hu > -155) * (1 - canvas.liver)
-    pool = canvas.ramp(canvas.depth_mm + rng.uniform(5, 50) + 20 * canvas.field(60, rng))
-    canvas.blend(np.clip(rim * np.clip(2 * canvas.liver, 0, 1) + fat * pool, 0, 1), _fluid_hu(canvas, rng))
+    outside = 1 - canvas.liver
+    fat = np.clip((20 - canvas.hu) / 40, 0, 1) * (1 - canvas.gas) * (canvas.hu > -155)
+    spread = canvas.field(60, rng)
+    pool = canvas.ramp(canvas.depth_mm + amount * (rng.uniform(10, 50) + 20 * spread))
+    collar = canvas.ramp(canvas.depth_mm + amount * 7 * spread) * (canvas.hu < 200)  # pushes the neighbours away
+    fluid = rim * np.clip(2 * canvas.liver, 0, 1) + outside * np.maximum(fat * pool, collar)
+    canvas.blend(np.clip(fluid, 0, 1), _fluid_hu(canvas, rng))
     canvas.remove_liver(rim)
 
 
@@ -197,9 +205,9 @@ _CHANGES = (
     (0.75, _enhancement),
     (0.45, _parenchyma),
     (0.45, _lesions),
-    (0.2, _ascites),
+    (0.25, _ascites),
     (0.12, _effusion),
-    (0.04, _resection),
+    (0.06, _resection),
     (0.15, _lean_patient),
     (0.15, _thick_slices),
     (0.3, _sharpness),

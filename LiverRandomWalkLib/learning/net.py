@@ -1,7 +1,9 @@
 """The context net: a small residual U-Net, run as numpy matrix products.
 
-It takes Hounsfield units at 3 mm, works at 6 to 48 mm, and gives the logits of "whole liver" and
-"lesion" at 3 mm. Every layer is a matrix `NAME.weight`, laid out as (output, z, y, x, input) or,
+It takes Hounsfield units at 3 mm, works at 6 to 48 mm, and gives logits at 3 mm: whole liver,
+lesion and, within the liver, whether the anatomy is mirrored along z, y or x.
+
+Every layer is a matrix `NAME.weight`, laid out as (output, z, y, x, input) or,
 for the layers that double the resolution, (z, y, x, output; input), and a vector `NAME.bias`.
 """
 
@@ -16,7 +18,8 @@ from ..core.progress import Progress, silent
 
 SPACING_MM = (3.0, 3.0, 3.0)
 WIDTHS = (32, 48, 64, 80)
-OUTPUTS = 2
+LIVER, LESION, MIRRORED = 0, 1, slice(2, 5)  # the outputs
+OUTPUTS = 5
 #: Many training scans hold no true values beyond this window.
 WINDOW_HU = (-160.0, 240.0)
 _STRIDE = 2 ** len(WIDTHS)
@@ -51,7 +54,7 @@ def scale_input(hu: np.ndarray) -> np.ndarray:
 
 
 def run(weights: Mapping[str, np.ndarray], hu: np.ndarray, progress: Progress = silent) -> np.ndarray:
-    """Logits of shape (2, *hu.shape) for an upright scan at `SPACING_MM`."""
+    """Logits of shape (OUTPUTS, *hu.shape) for an upright scan at `SPACING_MM`."""
     pads = [(-n % _STRIDE // 2, -n % _STRIDE - -n % _STRIDE // 2) for n in hu.shape]
     padded = scale_input(np.pad(hu, pads, constant_values=WINDOW_HU[0]))
     done: list[str] = []

@@ -24,7 +24,7 @@ class TorchNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.weights, self.norms = nn.ParameterDict(), nn.ModuleDict()
-        self.head_bias = nn.Parameter(torch.tensor([-2.0, -5.0]))
+        self.head_bias = nn.Parameter(torch.tensor([-2.0, -5.0, -3.0, -3.0, -3.0]))
         net.topology(torch.zeros(1), self._add_layer, lambda x: x)
 
     def _add_layer(self, kind: str, name: str, width: int, x: torch.Tensor) -> torch.Tensor:
@@ -87,11 +87,11 @@ class NetTrainer:
         """Learn from one batch, drawing each scan with its chance, and return the loss."""
         rng = np.random.default_rng([self.seed, self.done])
         shape = SHAPES[self.done % len(SHAPES)]
-        patches = [sources[i].sample(shape, rng) for i in rng.choice(len(sources), _BATCH, p=chances)]
+        patches, mirrored = zip(*(sources[i].sample(shape, rng) for i in rng.choice(len(sources), _BATCH, p=chances)))
         batch = torch.from_numpy(np.stack(patches)).to(self.device)
         with torch.autocast(self.device, torch.bfloat16):
             logits = self.net(batch[:, :1])
-        loss = _loss(logits.float().contiguous(), batch[:, 1:3], batch[:, 3:])
+        loss = _loss(logits, batch[:, 1:3], batch[:, 3:5], torch.tensor(np.array(mirrored), device=self.device))
         loss.backward()
         nn.utils.clip_grad_norm_(self.net.parameters(), 2.0)
         rate = _LEARNING_RATE * min((self.done + 1) / _WARM_UP_STEPS, 1, 1.4 * (1 - self.done / self.steps))
@@ -122,10 +122,16 @@ class NetTrainer:
             optimiser.load_state_dict(saved)
 
 
-def _loss(logits: torch.Tensor, truth: torch.Tensor, seen: torch.Tensor) -> torch.Tensor:
-    """Cross-entropy and soft Dice of liver and lesion, where the scan has voxels."""
+def _loss(logits: torch.Tensor, truth: torch.Tensor, seen: torch.Tensor, mirrored: torch.Tensor) -> torch.Tensor:
+    """Cross-entropy and soft Dice of liver and lesion, where they are known, and a little for the mirroring."""
     axes = (0, 2, 3, 4)
+    votes = logits[:, net.MIRRORED, ::3, ::3, ::3].float()
+    wrong = functional.binary_cross_entropy_with_logits(
+        votes, mirrored.float()[..., None, None, None].expand_as(votes), reduction="none"
+    )
+    mirror_loss = (wrong * (truth[:, :1] * seen[:, :1])[..., ::3, ::3, ::3]).mean()
+    logits = logits[:, :2].float().contiguous()
     entropy = (functional.binary_cross_entropy_with_logits(logits, truth, reduction="none") * seen).mean(axes)
     chance, truth = torch.sigmoid(logits) * seen, truth * seen
     dice = (2 * (chance * truth).sum(axes) + 200) / ((chance * chance + truth * truth).sum(axes) + 200)
-    return ((3 * entropy + 1 - dice) * logits.new_tensor([1.0, 0.25])).sum()
+    return ((3 * entropy + 1 - dice) * logits.new_tensor([1.0, 0.25])).sum() + mirror_loss

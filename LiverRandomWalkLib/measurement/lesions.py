@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
-from ..core.result import Lesion
+from ..core.grid import Grid
+from ..core.labels import Label
+from ..core.result import Lesion, Result
 from ..core.volume import Volume
 from ..preprocess.morphology import bounds, erode
 from .status import middle_of
+
+_ALL_NEIGHBOURS = np.ones((3, 3, 3))
 
 
 def measure_lesions(lesions: Volume, accepted: np.ndarray | bool) -> tuple[Lesion, ...]:
@@ -16,7 +22,7 @@ def measure_lesions(lesions: Volume, accepted: np.ndarray | bool) -> tuple[Lesio
     box = bounds(lesions.voxels)
     if box[0].stop == 0:
         return ()
-    labels = ndimage.label(lesions.voxels[box], np.ones((3, 3, 3)))[0]
+    labels = ndimage.label(lesions.voxels[box], _ALL_NEIGHBOURS)[0]
     grid, accepted = lesions.grid.crop(box), np.broadcast_to(accepted, lesions.grid.shape)[box]
     found = []
     for number, part in enumerate(ndimage.find_objects(labels), 1):
@@ -27,6 +33,28 @@ def measure_lesions(lesions: Volume, accepted: np.ndarray | bool) -> tuple[Lesio
             Lesion(round(volume_ml, 2), round(axial_diameter_mm(own), 1), middle_of(own.voxels, own.grid), candidate)
         )
     return tuple(sorted(found, key=lambda lesion: -lesion.volume_ml))
+
+
+def marks_of(lesions: Sequence[Lesion], grid: Grid) -> np.ndarray:
+    """A mask with one voxel in each lesion."""
+    marks = np.zeros(grid.shape, bool)
+    indices = np.rint(grid.indices(np.reshape([lesion.point for lesion in lesions], (-1, 3)))).astype(int)
+    marks[tuple(indices[((indices >= 0) & (indices < grid.shape)).all(axis=1)].T)] = True
+    return marks
+
+
+def accepted_lesions(result: Result) -> np.ndarray | None:
+    """On the result's box, the lesions that are no longer candidates; None if there are none."""
+    accepted = [lesion for lesion in result.lesions or () if not lesion.candidate]
+    if not accepted:
+        return None
+    labels = result.cropped()
+    lesions = labels.voxels == Label.LESION
+    if result.has_candidates:
+        box = bounds(lesions)
+        parts = ndimage.label(lesions[box], _ALL_NEIGHBOURS)[0]
+        lesions[box] &= np.isin(parts, parts[marks_of(accepted, labels.grid)[box]])
+    return lesions
 
 
 def axial_diameter_mm(lesion: Volume) -> float:

@@ -12,7 +12,7 @@ from ..core.grid import Grid
 from ..core.volume import Volume
 from ..preprocess.morphology import bounds, moved, union
 from ..preprocess.resample import nearest
-from .surface_distance import surface_distances
+from .surface_distance import SurfaceDistances, surface_distances
 
 #: VOE %, RVD %, ASD, RMSE and MSD of a second human rater, each worth 75 points.
 _SLIVER07_RATER = (6.4, 4.7, 1.0, 1.8, 19.0)
@@ -64,6 +64,12 @@ class Metrics:
         return {name: value if math.isfinite(value) else None for name, value in vars(self).items()}
 
 
+@dataclass(frozen=True)
+class Comparison:
+    metrics: Metrics
+    distances: SurfaceDistances | None  # None if the result is empty
+
+
 def sliver07_score(voe_percent: float, rvd_percent: float, asd_mm: float, rmse_mm: float, msd_mm: float) -> float:
     """Eq. 25, averaged over the five errors."""
     errors = (voe_percent, abs(rvd_percent), asd_mm, rmse_mm, msd_mm)
@@ -95,7 +101,7 @@ def on_one_grid(result: Volume, reference: Volume) -> tuple[np.ndarray, np.ndarr
     return nearest(result.crop(own), extended).voxels > 0, moved(reference.voxels[box], box, whole) > 0, extended
 
 
-def compare(result: Volume, reference: Volume) -> Metrics:
+def comparison(result: Volume, reference: Volume) -> Comparison:
     """Compare the non-zero voxels of two masks in patient space."""
     found, true, grid = on_one_grid(result, reference)
     found_ml, true_ml, both_ml = grid.volume_ml(found), grid.volume_ml(true), grid.volume_ml(found & true)
@@ -103,12 +109,13 @@ def compare(result: Volume, reference: Volume) -> Metrics:
     whole_ml = max(math.prod(reference.grid.shape[1:]) * reference.grid.widths(0).sum() * grid.voxel_ml, either_ml)
     asd = rmse = msd = hd95 = math.inf
     within = 0.0
-    if found_ml:
-        mm = surface_distances(found, true, grid).both_mm
+    distances = surface_distances(found, true, grid) if found_ml else None
+    if distances is not None:
+        mm = distances.both_mm
         asd, rmse, msd, hd95 = mm.mean(), np.sqrt(np.mean(mm**2)), mm.max(), np.percentile(mm, 95)
         within = float(np.mean(mm <= 2 + 1e-6))
     voe, rvd = 1 - both_ml / either_ml, found_ml / true_ml - 1
-    return Metrics(
+    metrics = Metrics(
         dice=2 * both_ml / (found_ml + true_ml),
         voe=voe,
         rvd=rvd,
@@ -125,3 +132,4 @@ def compare(result: Volume, reference: Volume) -> Metrics:
         result_ml=found_ml,
         reference_ml=true_ml,
     )
+    return Comparison(metrics, distances)

@@ -34,7 +34,7 @@ _LIMITS = StatusParams()
 def middle_of(mask: np.ndarray, grid: Grid) -> tuple[float, ...]:
     """The voxel of the mask that is nearest to its centre, in the patient."""
     points = grid.points(np.argwhere(mask))
-    return tuple(points[np.square(points - points.mean(axis=0)).sum(axis=1).argmin()].round(1).tolist())
+    return tuple(points[np.square(points - points.mean(axis=0)).sum(axis=1).argmin()].round(2).tolist())
 
 
 def cut_offs(liver: Volume, box: Box, shape: tuple[int, ...]) -> list[Finding]:

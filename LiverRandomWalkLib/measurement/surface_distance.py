@@ -17,6 +17,21 @@ class SurfaceDistances:
 
     result_to_reference_mm: np.ndarray
     reference_to_result_mm: np.ndarray
+    result_points: np.ndarray
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        """The signed distance at points on the result's surface: the mean of the nearest surface voxels."""
+        count = min(4, len(self.result_points))
+        nearest = _tree(self.result_points).query(points, list(range(1, count + 1)), workers=-1)[1]
+        return self.result_to_reference_mm[nearest].mean(axis=1)
+
+    def histogram(self, limit_mm: int = 10) -> tuple[np.ndarray, np.ndarray]:
+        """The centres of 1 mm bins, and the percent of both surfaces in each (Zheng et al., Fig. 11)."""
+        signed = np.concatenate([self.result_to_reference_mm, self.reference_to_result_mm])
+        counts = np.bincount(
+            np.rint(signed.clip(-limit_mm, limit_mm)).astype(int) + limit_mm, minlength=2 * limit_mm + 1
+        )
+        return np.arange(-limit_mm, limit_mm + 1.0), 100 * counts / len(signed)
 
     @property
     def both_mm(self) -> np.ndarray:
@@ -28,8 +43,8 @@ def surface_voxels(mask: np.ndarray) -> np.ndarray:
     return mask & ~erode(np.pad(mask, 1))[1:-1, 1:-1, 1:-1]
 
 
-def nearest_mm(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    return cKDTree(targets, leafsize=24, balanced_tree=False, compact_nodes=False).query(points, workers=-1)[0]
+def _tree(points: np.ndarray) -> cKDTree:
+    return cKDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
 
 
 def surface_distances(result: np.ndarray, reference: np.ndarray, grid: Grid) -> SurfaceDistances:
@@ -41,6 +56,6 @@ def surface_distances(result: np.ndarray, reference: np.ndarray, grid: Grid) -> 
     for own, other, too_large in ((0, 1, ~reference.ravel()[flat[0]]), (1, 0, result.ravel()[flat[1]])):
         apart = ~surfaces[other].ravel()[flat[own]]
         mm = np.zeros(len(apart))
-        mm[apart] = nearest_mm(points[own][apart], points[other])
+        mm[apart] = _tree(points[other]).query(points[own][apart], workers=-1)[0]
         distances.append(np.where(too_large, mm, -mm))
-    return SurfaceDistances(*distances)
+    return SurfaceDistances(distances[0], distances[1], points[0])

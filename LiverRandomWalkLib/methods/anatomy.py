@@ -31,7 +31,7 @@ from .papers import SPACING_MM, paper_draft
 
 @dataclass(frozen=True)
 class AnatomyParams:
-    beta: float = 600.0
+    beta: float = 250.0
     omega: float = 1e-5
     lambda_mm: float = 3.0
     hat_pixels: int = 3

@@ -14,7 +14,7 @@ from ..core.progress import Progress, silent
 from ..core.shares import Shares
 from ..core.volume import Volume
 from ..preprocess.intensity import sigmoid, working_copy
-from ..preprocess.morphology import bounds, components, dilate, grown, moved, touching, union, within
+from ..preprocess.morphology import bounds, components, dilate, grown, moved, nested, touching, union, within
 from ..seeds.claims import FULL, ClaimParams, Surroundings, claim, depth_mm, reach_mm
 from ..seeds.edits import Stroke
 from ..walker.band import BandParams, walk_band
@@ -22,7 +22,7 @@ from ..walker.band import BandParams, walk_band
 _OUTSIDE_LOGIT = -8.0
 _DEPTH_SEARCH_MM = 24.0
 _ERASER_MM = 4.5  # erasing also frees the band beside the erased seeds
-_WEAK_TRUST = 0.1
+_WEAK_TRUST = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,15 +86,14 @@ class Editor:
         box = self._around(stroke, _DEPTH_SEARCH_MM)
         wrong = (self._confidence(box) > 0) == (stroke.value == Seed.BACKGROUND)
         depth = depth_mm(wrong, stroke.on(box), spacing_mm)
-        reach = reach_mm(stroke.value, stroke.mask, depth, spacing_mm, self._liver_hu is not None, self.params)
-        box = self._around(stroke, 1.2 * reach + 3)
+        length_mm = float(np.max(stroke.mask.shape * spacing_mm))
+        reach = reach_mm(stroke.value, length_mm, depth, self._liver_hu is not None, self.params)
+        box = self._around(stroke, reach + 3)
         hint = None if draft.lesion_hint is None else moved(draft.lesion_hint, draft.box, box, _OUTSIDE_LOGIT)
-        around = Surroundings(self._hu(box), self._confidence(box), hint, spacing_mm, self._liver_hu)
-        logit = claim(stroke.value, stroke.on(box), around, reach, self.params)
+        around = Surroundings(stroke.on(box), self._hu(box), self._confidence(box), hint, spacing_mm, self._liver_hu)
+        logit = claim(stroke.value, around, depth, reach, self.params)
         used = bounds(logit > -FULL / 2, 1)
-        return Claim(
-            stroke, tuple(slice(a.start + b.start, a.start + b.stop) for a, b in zip(box, used)), logit[used].copy()
-        )
+        return Claim(stroke, nested(used, box), logit[used].copy())
 
     def _dismiss_candidates(self, lesion: np.ndarray, whole: Box, strokes: list[Stroke]) -> None:
         """A liver or background stroke in an automatic lesion removes all of it, unless a lesion stroke keeps it."""

@@ -86,7 +86,7 @@ def prepare(scan: Volume) -> Prepared:
 
 def seeded(prepared: Prepared) -> tuple[Prepared, np.ndarray]:
     """The seeds, and the scan cropped to the liver's."""
-    seeds = histogram_seeds(prepared.hu, prepared.peak_hu)
+    seeds = histogram_seeds(prepared.hu, prepared.peak_hu, prepared.lattice.spacing_mm)
     near = bounds(seeds == Seed.LIVER, _MARGIN_MM / prepared.lattice.spacing_mm)
     return Prepared(
         prepared.lattice, nested(near, prepared.box), prepared.hu[near], prepared.peak_hu, prepared.landmarks

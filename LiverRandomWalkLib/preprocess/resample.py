@@ -26,8 +26,9 @@ def resample(volume: Volume, target: Grid, clamp: tuple[float, float] | None = N
 
     # Oblique grids meet in a single affine step, taken at the coarser of the two resolutions.
     finest_mm = max(source.spacing_mm.min(), target.spacing_mm.min())
-    near = _regular(source.crop(_grown(source, target)), finest_mm)
-    far = _regular(target, finest_mm)
+    margins = np.ceil(finest_mm / target.spacing_mm).astype(int)
+    far = _regular(target.extended(tuple(slice(-m, n + m) for m, n in zip(margins, target.shape))), finest_mm)
+    near = _regular(source.crop(_grown(source, far)), finest_mm)
     to_near = np.linalg.inv(near.affine) @ far.affine
     values = _separable(volume, near, clamp, outside)
     turned = ndimage.affine_transform(values, to_near, output_shape=far.shape, order=1, mode="nearest")

@@ -7,60 +7,71 @@ edit, and the order of edits cannot matter.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
 from ..core.labels import Seed
 from ..preprocess.intensity import sigmoid
+from ..preprocess.morphology import dilate, erode, touching
 from ..preprocess.smooth import smooth
 from .geodesic import geodesic_mm
 
 #: The logit of a claim at its stroke; as far below zero, it says nothing.
 FULL = 6.0
+_BARRED = 60.0
 
 
 @dataclass(frozen=True)
 class ClaimParams:
+    """Costs are extra millimetres for each millimetre travelled."""
+
     #: A correction reaches this far, and further the deeper it lies in what it corrects.
     reach_mm: float = 12.0
-    reach_per_depth: float = 2.5
-    max_reach_mm: float = 60.0
-    unlike_hu: float = 15.0
-    likeness_cost: float = 4.0
-    sureness_cost: float = 1.0
-    agreement_cost: float = 2.0
+    reach_per_depth: float = 3.0
+    max_reach_mm: float = 50.0
+    #: A stroke that agrees with the automatic result holds this much of it against other strokes.
+    shield_mm: float = 20.0
+    unlike_hu: float = 13.0
+    #: A voxel this much darker than its surroundings costs 1: it is the fat between two organs.
+    crease_hu: float = 3.0
+    #: For each unit of logit by which the method is surer than under the stroke.
+    adding_sureness_cost: float = 0.3
+    removing_sureness_cost: float = 2.0
+    agreement_cost: float = 6.0
+    #: Removing what looks like liver, and on top of that from its bulk rather than from a part that sticks out.
+    protrusion_cost: float = 2.0
+    bulk_cost: float = 4.0
+    likeness_cost: float = 8.0
     lesion_reach_mm: float = 8.0
     lesion_reach_per_length: float = 0.6
     lesion_hint_weight: float = 0.5
-    lesion_cost: float = 8.0
+    lesion_cost: float = 24.0
+    lesion_level: float = 0.5
     organ_reach_mm: float = 100.0
 
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
-    """The scan and the automatic result around a stroke."""
+    """A stroke's mask, with the scan and the automatic result around it."""
 
-    hu: np.ndarray
+    stroke: np.ndarray
+    raw_hu: np.ndarray
     confidence: np.ndarray
     lesion_hint: np.ndarray | None
     spacing_mm: np.ndarray
     liver_hu: float | None  # None if no liver was found
 
+    def smoothed(self, image: np.ndarray, sigma_mm: float) -> np.ndarray:
+        return smooth(image, sigma_mm / self.spacing_mm)
 
-def reach_mm(
-    value: int, stroke: np.ndarray, depth_mm: float, spacing_mm: np.ndarray, has_liver: bool, params: ClaimParams
-) -> float:
-    """The distance through like tissue at which a stroke's claim falls to zero."""
-    if value == Seed.LESION:
-        return params.lesion_reach_mm + params.lesion_reach_per_length * float(np.max(stroke.shape * spacing_mm))
-    if value >= Seed.FIRST_OTHER or (value == Seed.LIVER and not has_liver):
-        return params.organ_reach_mm
-    return (
-        min(params.reach_mm + params.reach_per_depth * depth_mm, params.max_reach_mm)
-        if depth_mm or not has_liver
-        else 2.0
-    )
+    @cached_property
+    def hu(self) -> np.ndarray:
+        return self.smoothed(self.raw_hu, 1.2)
+
+    def typical(self, image: np.ndarray, share: float = 0.5) -> float:
+        return float(np.quantile(image[self.stroke], share))
 
 
 def depth_mm(wrong: np.ndarray, stroke: np.ndarray, spacing_mm: np.ndarray) -> float:
@@ -68,62 +79,106 @@ def depth_mm(wrong: np.ndarray, stroke: np.ndarray, spacing_mm: np.ndarray) -> f
     inside = np.argwhere(stroke & wrong)
     if not len(inside):
         return 0.0
-    coarse = wrong[::2, ::2, ::2]
-    if coarse.all():
-        return np.inf
-    return max(float(ndimage.distance_transform_edt(coarse, 2 * spacing_mm)[tuple(inside.T // 2)].max()), 1.0)
+    return max(float(_depths_mm(wrong[::2, ::2, ::2], 2 * spacing_mm)[tuple(inside.T // 2)].max()), 1.0)
 
 
-def claim(value: int, stroke: np.ndarray, around: Surroundings, reach: float, params: ClaimParams) -> np.ndarray:
-    hu = smooth(around.hu, 1.2 / around.spacing_mm)
+def _depths_mm(mask: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+    return np.full(mask.shape, 1e3) if mask.all() else ndimage.distance_transform_edt(mask, spacing_mm)
+
+
+def reach_mm(value: int, length_mm: float, depth: float, has_liver: bool, params: ClaimParams) -> float:
+    """The distance through like tissue at which a stroke's claim falls to zero."""
     if value == Seed.LESION:
-        cost = _lesion_cost(hu, stroke, around, params)
+        return params.lesion_reach_mm + params.lesion_reach_per_length * length_mm
+    if value >= Seed.FIRST_OTHER or not has_liver:
+        return params.organ_reach_mm
+    return min(params.reach_mm + params.reach_per_depth * depth, params.max_reach_mm) if depth else params.shield_mm
+
+
+def claim(value: int, around: Surroundings, depth: float, reach: float, params: ClaimParams) -> np.ndarray:
+    wrongness = np.clip(around.confidence if value == Seed.BACKGROUND else -around.confidence, -FULL, FULL)
+    if value == Seed.LESION:
+        cost = _lesion_cost(around, params)
     elif value >= Seed.FIRST_OTHER or around.liver_hu is None:
-        cost = _unlike(hu, *np.quantile(hu[stroke], [0.1, 0.9]), params)
-        cost += 10 * (around.confidence > max(float(np.median(around.confidence[stroke])) + 1, 0))
+        cost = _organ_cost(around, params)
+    elif not depth:
+        cost = _unlike(around.hu, around.typical(around.hu, 0.1), around.typical(around.hu, 0.9), params) / 4
+        cost[wrongness > 0] = _BARRED
     else:
-        cost = _correction_cost(value, hu, stroke, around, around.liver_hu, params)
-    distance = geodesic_mm(1 + np.minimum(cost, 60), stroke, around.spacing_mm, 2 * reach)
+        sureness = np.maximum(wrongness - max(around.typical(wrongness, 0.8), 0), 0)
+        cost = params.agreement_cost * np.clip(-wrongness, 0, 1)
+        if value == Seed.LIVER:
+            cost += params.adding_sureness_cost * sureness + _adding_cost(around, around.liver_hu, params)
+        else:
+            cost += params.removing_sureness_cost * sureness + _removing_cost(around, around.liver_hu, depth, params)
+    distance = geodesic_mm(1 + np.minimum(cost, _BARRED), around.stroke, around.spacing_mm, 2 * reach)
     # Tissue that is costly in itself is not claimed just for lying next to a cheap path.
-    logit = np.minimum(FULL * (1 - distance / reach), np.maximum(FULL - cost, -FULL))
-    logit[stroke] = FULL
+    logit = np.minimum(FULL * (1 - distance / reach), np.maximum(FULL + 2 - cost, -FULL))
+    if value not in (Seed.BACKGROUND, Seed.LESION) and depth:
+        # An organ's edge lies halfway down to the fat beside it, where voxels no longer look like it.
+        rim = (
+            dilate(logit > 0)
+            & (around.raw_hu > (around.typical(around.hu) - 60) / 2)
+            & (around.hu < around.typical(around.hu) - 10)
+        )
+        logit[rim] = np.maximum(logit[rim], 1)
+    logit[around.stroke] = FULL
+    if depth and value in (Seed.LIVER, Seed.BACKGROUND):
+        # Only a solid correction counts: a film that crept along the surface would shift a good outline.
+        changed = (logit > 0) & (wrongness > 0)
+        solid = touching(erode(changed) | around.stroke, around.stroke)
+        logit[~dilate(solid, 3) & (wrongness > -1)] = -FULL
     return logit
 
 
 def _unlike(hu: np.ndarray, low: float, high: float, params: ClaimParams) -> np.ndarray:
-    return np.square(np.maximum(np.maximum(float(low) - hu, hu - float(high)), 0) / params.unlike_hu)
+    return np.square(np.maximum(np.maximum(low - hu, hu - high), 0) / params.unlike_hu)
 
 
-def _correction_cost(
-    value: int, hu: np.ndarray, stroke: np.ndarray, around: Surroundings, liver_hu: float, params: ClaimParams
-) -> np.ndarray:
-    """A correction spreads through what the method got wrong no more surely than under the stroke."""
-    wrongness = np.clip(around.confidence if value == Seed.BACKGROUND else -around.confidence, -FULL, FULL)
-    mistaken = stroke & (wrongness > 0)
-    sample = mistaken if mistaken.any() else stroke
-    low, middle, high = np.quantile(hu[sample], [0.2, 0.5, 0.8]).tolist()
-    cost = params.sureness_cost * np.maximum(wrongness - float(np.quantile(wrongness[sample], 0.8)), 0)
-    cost += params.agreement_cost * np.clip(-wrongness, 0, 1)
-    if value == Seed.LIVER:
-        return cost + _unlike(hu, min(low, liver_hu), max(high, liver_hu), params)
-    apart = min(abs(middle - liver_hu), 3 * params.unlike_hu)
-    likeness = np.clip(2 - 3 * np.abs(hu - liver_hu) / max(apart, 1), 0, 1)
-    return cost + params.likeness_cost * (apart / params.unlike_hu) * likeness
+def _creases(around: Surroundings, params: ClaimParams) -> np.ndarray:
+    return np.square(np.maximum(around.smoothed(around.hu, 2.5) - around.hu, 0) / params.crease_hu)
 
 
-def _lesion_cost(hu: np.ndarray, stroke: np.ndarray, around: Surroundings, params: ClaimParams) -> np.ndarray:
+def _organ_cost(around: Surroundings, params: ClaimParams) -> np.ndarray:
+    """An organ spreads through tissue like its stroke's, and keeps out of the liver."""
+    cost = _unlike(around.hu, around.typical(around.hu, 0.1), around.typical(around.hu, 0.9) + params.unlike_hu, params)
+    cost += _creases(around, params) / 2
+    cost[around.confidence > max(around.typical(around.confidence) + 1, 0)] = _BARRED
+    return cost
+
+
+def _adding_cost(around: Surroundings, liver_hu: float, params: ClaimParams) -> np.ndarray:
+    """Liver spreads through tissue between its own intensity and the stroke's, up to the next crease."""
+    low, high = min(around.typical(around.hu, 0.2), liver_hu), max(around.typical(around.hu, 0.8), liver_hu)
+    return _unlike(around.hu, low, high + params.unlike_hu, params) + _creases(around, params)
+
+
+def _removing_cost(around: Surroundings, liver_hu: float, depth: float, params: ClaimParams) -> np.ndarray:
+    """A leak is removed as far as it looks less like liver than like the stroke, or sticks out of the bulk."""
+    hu, low, high = around.hu, around.typical(around.hu, 0.2), around.typical(around.hu, 0.8)
+    from_stroke = np.minimum(np.maximum(np.maximum(low - hu, hu - high), 0), abs(around.typical(hu) - liver_hu))
+    likeness = sigmoid((from_stroke - np.abs(hu - liver_hu)) / 4)
+    likeness = np.maximum(
+        likeness, np.minimum(2.5 * around.smoothed(likeness, 1.5) ** 2, 0.6)
+    )  # the liver's blurred rim too
+    # The bulk is what a ball well wider than the stroke's depth can reach from inside.
+    spacing_mm, radius_mm = 2 * around.spacing_mm, 1.2 * depth + 3
+    core = _depths_mm(around.confidence[::2, ::2, ::2] > 0, spacing_mm) > radius_mm
+    bulk = (_depths_mm(~core, spacing_mm) < radius_mm + 3)[np.ix_(*(np.arange(n) // 2 for n in hu.shape))]
+    return (
+        params.protrusion_cost + params.bulk_cost * bulk.astype(np.float32)
+    ) * likeness + params.likeness_cost * np.maximum(2 * likeness - 1, 0)
+
+
+def _lesion_cost(around: Surroundings, params: ClaimParams) -> np.ndarray:
     """A lesion spreads through what is nearer to its own intensity than to the liver's, and stays in the liver."""
-    own = float(np.median(hu[stroke]))
-    beside = (around.confidence > 0) & ~stroke & (np.abs(hu - own) > 8)
-    liver_hu = around.liver_hu
-    if liver_hu is None or abs(liver_hu - own) < 8:
-        liver_hu = float(np.median(hu[beside])) if beside.any() else own + 40
+    hu, own = around.hu, around.typical(around.hu)
+    liver_hu = own + 40 if around.liver_hu is None else around.liver_hu
     gap = float(np.copysign(max(abs(own - liver_hu), 8), own - liver_hu))
-    evidence = np.clip(8 * ((hu - liver_hu) / gap - 0.5), -5, 3)
+    evidence = np.clip(8 * ((hu - liver_hu) / gap - params.lesion_level), -5, 3)
     if around.lesion_hint is not None:
         hint = np.clip(around.lesion_hint, -6, 6)
-        evidence += params.lesion_hint_weight * (hint - min(float(np.median(hint[stroke])) - 2, 0))
-    outside = around.confidence < min(float(np.median(around.confidence[stroke])) - 1, 0)
-    return params.lesion_cost * (1.5 * sigmoid(-evidence) ** 2 * 2 + 2 * outside).astype(np.float32) + _unlike(
-        hu, min(own, liver_hu) - 60, np.inf, params
-    )
+        evidence += params.lesion_hint_weight * (hint - min(around.typical(hint) - 2, 0))
+    cost = params.lesion_cost * sigmoid(-evidence) ** 2 + _unlike(hu, min(own, liver_hu) - 60, np.inf, params)
+    cost[around.confidence < min(around.typical(around.confidence) - 1, 0)] += 16
+    return cost

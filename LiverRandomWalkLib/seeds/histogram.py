@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..core.errors import NoLiverError
 from ..core.labels import Seed
-from ..preprocess.morphology import erode, largest
+from ..preprocess.morphology import dilate, erode, fill_holes, largest
 from ..preprocess.smooth import smooth
 
 
@@ -19,9 +19,12 @@ class HistogramParams:
     above_hu: float = 26.0  # s2
     #: Beyond s2 by this much is background too; eq. 13 would leave bone and kidney without seeds.
     far_above_hu: float = 40.0
-    #: In-plane erosions, in pixels.
-    liver_erosion: int = 3
-    background_erosion: int = 1
+    #: Holes in the thresholded liver that are at most this far above s2 are its vessels.
+    vessel_hu: float = 30.0
+    #: The erosion that parts the liver from its neighbours, as the width of a Gaussian that must fit inside.
+    erosion_mm: float = 5.5
+    #: How many pixels the chosen component grows back, within a light erosion.
+    regrowth: int = 8
 
 
 def liver_peak_hu(hu: np.ndarray, region: np.ndarray, spacing_mm: np.ndarray) -> float:
@@ -36,11 +39,18 @@ def liver_peak_hu(hu: np.ndarray, region: np.ndarray, spacing_mm: np.ndarray) ->
     return float(np.flatnonzero((counts == ndimage.maximum_filter1d(counts, 15)) & (counts >= 0.4 * counts.max()))[-1])
 
 
-def histogram_seeds(hu: np.ndarray, peak_hu: float, params: HistogramParams = HistogramParams()) -> np.ndarray:
+def histogram_seeds(
+    hu: np.ndarray, peak_hu: float, spacing_mm: np.ndarray, params: HistogramParams = HistogramParams()
+) -> np.ndarray:
     """Eq. 13, eroded. The liver's seeds are the largest 3D component."""
     low, high = peak_hu - params.below_hu, peak_hu + params.above_hu
-    liver = largest(erode(erode((hu > low) & (hu < high), params.liver_erosion, (1, 2)), 1, (0,)))
+    like = (hu > low) & (hu < high)
+    solid = fill_holes(like, in_plane=True) & (hu > low) & (hu < high + params.vessel_hu)
+    liver = largest(smooth(solid, params.erosion_mm / spacing_mm) > 0.99)
     if not liver.any():
         raise NoLiverError("No liver found: no large region has the intensity of the histogram's peak.")
-    background = erode((hu < low) | (hu > high + params.far_above_hu), params.background_erosion, (1, 2))
+    room = smooth(like, 2 / spacing_mm) > 0.97
+    for step in range(params.regrowth):
+        liver |= dilate(liver, 1, (0, 1, 2) if step % 2 else (1, 2)) & room
+    background = erode((hu < low) | (hu > high + params.far_above_hu), 1, (1, 2)) & ~dilate(liver)
     return np.select([liver, background], [Seed.LIVER, Seed.BACKGROUND]).astype(np.uint8)

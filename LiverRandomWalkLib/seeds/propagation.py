@@ -14,11 +14,11 @@ from ..preprocess.morphology import dilate, erode, fill_holes, touching
 class PropagationParams:
     max_seeds: int = 1200  # half for the liver and its lesions, half for the rest
     #: In pixels: how deep liver seeds lie in the last outline, and how far the liver may grow beyond it.
-    inset: int = 2
-    growth: int = 8
+    inset: int = 1
+    growth: int = 14
     #: In standard deviations of the liver.
-    like: float = 2.0
-    unlike: float = 3.5
+    like: float = 2.3
+    unlike: float = 10.0
     lesion_radius: int = 3
 
 

@@ -10,6 +10,8 @@ from ..core.errors import InputError
 from .solve import walk
 from .weights import gaussian_weights
 
+_SMALL_VOXELS = 50_000  # further steps cost next to nothing, and settle near ties
+
 
 def random_walker(
     image: np.ndarray, seeds: np.ndarray, beta: float = 130, spacing: Sequence[float] | None = None
@@ -36,7 +38,10 @@ def random_walker(
     unit = 1 / np.iinfo(image.dtype).max if image.dtype.kind in "iu" else 1.0
     numbered = np.where(seeds < 0, -1, 0).astype(np.int8 if len(values) < 128 else np.int32)
     numbered[seeds > 0] = np.searchsorted(values, seeds[seeds > 0]) + 1
-    found = walk(gaussian_weights([(image, beta * unit / (10 * (spread or 1)) / steps**2)]), numbered)
+    tolerance = 1e-4 if seeds.size < _SMALL_VOXELS else 1e-3
+    found = walk(
+        gaussian_weights([(image, beta * unit / (10 * (spread or 1)) / steps**2)]), numbered, tolerance=tolerance
+    )
     labels = seeds.copy(order="C")
     if np.count_nonzero(numbered == 0) > len(found.unknown):
         labels[numbered == 0] = -1

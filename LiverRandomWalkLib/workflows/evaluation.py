@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..io.masks import Mask, read_mask
-from ..measurement.metrics import Metrics, compare
+from ..measurement.metrics import Metrics, comparison
 
 
 def evaluate(
@@ -13,4 +13,4 @@ def evaluate(
 
     In a mask of several structures, the label arguments name the values or segments of the liver.
     """
-    return compare(read_mask(result, result_label), read_mask(reference, reference_label))
+    return comparison(read_mask(result, result_label), read_mask(reference, reference_label)).metrics

@@ -27,6 +27,7 @@ _COLUMNS = {
     "labels": ("label", "mask", "reference"),
     "patient": (),
     "split": (),
+    "lesions": (),
 }
 TRAIN, HELD_OUT = "train", "held_out"
 _FINEST_MM = 1.2
@@ -39,6 +40,7 @@ class Case:
     labels: Path
     patient: str
     split: str
+    lesions_known: bool
 
     def canvas(self, spacing_mm: Triple | None = None) -> Canvas:
         """The case upright, at this spacing or about its own."""
@@ -69,7 +71,14 @@ def read_cases(table: PathLike, root: PathLike | None = None) -> list[Case]:
         split = row.text("split").lower().replace(" ", "_").replace("-", "_") or TRAIN
         if split not in (TRAIN, HELD_OUT):
             raise InputError(f"Line {row.line}: the split must be '{TRAIN}' or '{HELD_OUT}'.")
-        case = Case(row.line, ct, labels, row.text("patient").lower() or str(ct), split)
+        case = Case(
+            row.line,
+            ct,
+            labels,
+            row.text("patient").lower() or str(ct),
+            split,
+            row.text("lesions").lower() != "unlabelled",
+        )
         if any(other.patient == case.patient and other.split != split for other in cases):
             raise InputError(f"Line {row.line}: this patient is both trained on and held out. Keep each on one side.")
         cases.append(case)

@@ -41,6 +41,8 @@ def train(cases: list[Case], settings: TrainingSettings, checkpoint: Path, progr
     """The parts of a model."""
     weights = train_net(cases, settings, checkpoint, part(progress, 0, 0.85))
     samples: dict[str, list[Samples]] = {name: [] for name in _SAMPLES}
+    # Scans without lesion labels are model-labelled, and would only teach the trees the last model's surface.
+    cases = [case for case in cases if case.lesions_known] or cases
     for number, case in enumerate(cases):
         progress("Sampling for the trees", 0.85 + 0.1 * number / len(cases))
         for name, found in sample_case(case, weights, settings.views, np.random.default_rng([settings.seed, number])):
@@ -67,7 +69,7 @@ def train_net(
     sources = []
     for case in cases if trainer.done < settings.steps else []:
         progress("Reading scans", trainer.done / settings.steps)
-        sources.append(PatchSource.of(case.canvas(SOURCE_SPACING_MM)))
+        sources.append(PatchSource.of(case.canvas(SOURCE_SPACING_MM), case.lesions_known))
     saved_at, drawn = time.monotonic(), chances(cases)
     while trainer.done < settings.steps:
         trainer.step(sources, drawn)

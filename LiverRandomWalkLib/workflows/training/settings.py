@@ -8,6 +8,6 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class TrainingSettings:
     seed: int = 0
-    steps: int = 5000  # of the net
+    steps: int = 12000  # of the net
     views: int = 4  # of each scan, for the trees
     rounds: int = 200  # of boosting

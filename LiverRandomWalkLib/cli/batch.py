@@ -1,0 +1,45 @@
+"""liver-random-walk batch"""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections import Counter
+
+from .console import ProgressLines, UsageError, add_method_arguments, options_of, positive
+
+SUMMARY = "Segment a folder of scans, or those in a CSV table. Run it again to resume."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", metavar="FOLDER_OR_CSV", help="CSV columns: path, and optionally reference, height, weight, series"
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="FOLDER")
+    parser.add_argument("--workers", type=positive, metavar="N", help="local processes (default: one a core, up to 4)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler instead")
+    add_method_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print the rows as one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    options = options_of(args)
+    if args.workers and args.scheduler:
+        raise UsageError("--workers is for local processes; with --scheduler the cluster decides.")
+    from ..core.result import ATTENTION_ORDER, FAILED
+    from ..workflows.batch.run import PAGE, RESULTS, batch
+
+    rows = batch(
+        args.source,
+        args.output,
+        workers=args.workers,
+        scheduler=args.scheduler,
+        progress=ProgressLines(),
+        **vars(options),
+    )
+    counts = Counter(row["status"] for row in rows)
+    if args.json:
+        print(json.dumps({"rows": rows}))
+    else:
+        print(", ".join(f"{counts[status]} {status}" for status in ATTENTION_ORDER) + f". See {RESULTS} and {PAGE}.")
+    return int(counts[FAILED] > 0)

@@ -1,0 +1,31 @@
+"""A page of thumbnails for a batch, with the cases that need a look first."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+from urllib.parse import quote
+
+from ..core.result import ATTENTION_ORDER
+from . import html
+
+
+def cohort_page(rows: Sequence[Mapping[str, Any]], total: int) -> str:
+    counts = Counter(row["status"] for row in rows)
+    tally = ", ".join(f"{counts[status]} {status}" for status in ATTENTION_ORDER)
+    body = [html.paragraph(f"{len(rows)} of {total} cases: {tally}.")]
+    for row in sorted(rows, key=lambda row: ATTENTION_ORDER.index(row["status"])):
+        size = f", {'at least ' * row['lower_bound']}{row['liver_ml']:.0f} mL" if row.get("output") else ""
+        picture = (
+            f'<img loading="lazy" width="600" alt="Slices with the outline" src="{escape(quote(row["thumbnail"]))}">'
+            if size
+            else ""
+        )
+        body.append(
+            html.section(
+                row["input"], html.paragraph(f"{row['status']}{size}. {row['reasons']}", row["status"]), picture
+            )
+        )
+    return html.document("Liver batch", body)

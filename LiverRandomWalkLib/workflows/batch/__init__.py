@@ -1,0 +1,1 @@
+"""A cohort, from a folder or a table to masks and one table of results."""

@@ -1,0 +1,115 @@
+"""How much a few strokes mend."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+
+from LiverRandomWalkLib import Volume
+from LiverRandomWalkLib.core.labels import Seed, is_liver
+from LiverRandomWalkLib.methods.editing import Editor
+from LiverRandomWalkLib.preprocess.morphology import largest
+from LiverRandomWalkLib.preprocess.resample import nearest
+from LiverRandomWalkLib.seeds.edits import Edits
+from LiverRandomWalkLib.workflows.case import Session
+
+from .scans import markdown, unseen
+from .simulated_user import dab, deepest, line, plus
+
+ERROR_ML = 70.0
+KINDS = ("left lobe", "lower tip", "leak")
+
+
+def liver_of(session: Session, edits: Edits | None = None) -> np.ndarray:
+    mask = session.result(edits).mask
+    assert mask is not None
+    return is_liver(mask.voxels)
+
+
+def five_dabs(session: Session, truth: np.ndarray) -> float:
+    """The share of the wrong voxels that is gone."""
+    grid, found, edits = session.scan.grid, liver_of(session), None
+    before = np.count_nonzero(found != truth)
+    for _ in range(5):
+        missed, extra = truth & ~found, found & ~truth
+        wrong, seed = (
+            (missed, Seed.LIVER) if deepest(missed, grid)[0] > deepest(extra, grid)[0] else (extra, Seed.BACKGROUND)
+        )
+        edits = plus(edits, dab(wrong, grid), seed)
+        found = liver_of(session, edits)
+    return 1 - np.count_nonzero(found != truth) / before
+
+
+def spoiled(session: Session, truth: Volume, kind: str) -> Session:
+    """The session with a draft that is sure of a wrong part: liver cut off by a plane, or soft tissue beside it."""
+    assert session.editor is not None
+    draft = session.editor.draft
+    liver, count = draft.liver > 0.5, int(ERROR_ML / draft.lattice.voxel_ml)
+    z, y, x = np.indices(liver.shape)
+    if kind == "leak":
+        room, centre = (
+            ~liver & ~(nearest(truth, draft.grid).voxels > 0) & (draft.hu > 10) & (draft.hu < 220),
+            np.argwhere(liver).mean(axis=0),
+        )
+        inside = (
+            room
+            & (x > 15)
+            & (x < liver.shape[2] - 15)
+            & (y > 15)
+            & (y < liver.shape[1] - 15)
+            & (z > 15)
+            & (z < len(liver) - 15)
+            & (z < centre[0])
+        )
+        at = deepest(inside, draft.grid)[1]
+        order = np.sqrt((z - at[0]) ** 2 + (y - at[1]) ** 2 + (x - at[2]) ** 2)
+    else:
+        room, order = liver, -x if kind == "left lobe" else z
+    wrong = room & (order <= np.sort(order[room])[count])
+    wrong = largest(wrong) if kind == "leak" else wrong
+    value = kind == "leak"
+    changed = dataclasses.replace(
+        draft,
+        liver=np.where(wrong, np.float32(value), draft.liver),
+        confidence=np.where(wrong, np.float32(8 if value else -8), draft.confidence),
+    )
+    other = copy.copy(session)
+    other.editor = Editor(session.scan, changed, session.editor.params)
+    return other
+
+
+def two_strokes(session: Session, truth: Volume, kind: str) -> float:
+    """The share of the error that is mended, less whatever the strokes made wrong."""
+    bad, grid, true = spoiled(session, truth, kind), session.scan.grid, truth.voxels > 0
+    start = found = liver_of(bad)
+    error, edits = (start != liver_of(session)) & (start != true), None
+    mend, undo = (Seed.BACKGROUND, Seed.LIVER) if kind == "leak" else (Seed.LIVER, Seed.BACKGROUND)
+    for _ in range(2):  # the second goes on what is left or on what the first overshot, whichever is deeper
+        choices = (
+            (error & (found != true), mend),
+            ((start == true) & (found != true) & (start == (kind == "leak")), undo),
+        )
+        wrong, seed = max(choices, key=lambda choice: deepest(choice[0], grid)[0])
+        if wrong.any():
+            edits = plus(edits, line(wrong, grid), seed)
+            found = liver_of(bad, edits)
+    harm = np.count_nonzero((start == true) & (found != true)) - np.count_nonzero(
+        ~error & (start != true) & (found == true)
+    )
+    return (np.count_nonzero(error & (found == true)) - max(harm, 0)) / np.count_nonzero(error)
+
+
+def run(data: Path, output: Path) -> str:
+    rows = {}
+    for case in unseen(data):
+        session = Session(case.scan)
+        rows[case.name] = [
+            five_dabs(session, case.labels.voxels > 0),
+            *(two_strokes(session, case.labels, kind) for kind in KINDS),
+        ]
+    rows["**mean**"] = np.mean(list(rows.values()), axis=0).tolist()
+    header = ["scan", "five dabs: wrong voxels gone", *(f"two strokes: {kind} mended" for kind in KINDS)]
+    return markdown(header, ([name, *(f"{100 * value:.0f} %" for value in values)] for name, values in rows.items()))
