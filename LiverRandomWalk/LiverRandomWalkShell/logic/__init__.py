@@ -1,0 +1,1 @@
+"""Everything that the panel does, without the panel."""

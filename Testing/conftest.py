@@ -1,0 +1,33 @@
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+
+import LiverRandomWalkLib as lib
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    return lib.make_phantom((3.0, 2.0, 2.2))
+
+
+@pytest.fixture(scope="session")
+def result(phantom):
+    return lib.segment(phantom.scan, lesions=True)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("LIVER_RANDOM_WALK_DATA")
+    if not folder:
+        pytest.skip("LIVER_RANDOM_WALK_DATA is not set to the folder of real scans")
+    return Path(folder)
+
+
+def pytest_configure():
+    if importlib.util.find_spec("hypothesis"):
+        from hypothesis import settings
+
+        settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
+        settings.load_profile("quick")

@@ -1,0 +1,1 @@
+"""Stand-ins for the Slicer application, on slicer-core and PySide6."""

@@ -1,0 +1,84 @@
+"""The shape of the library: who may import whom, and what segmenting may need."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LIBRARY = ROOT / "LiverRandomWalkLib"
+TIERS = {
+    "core": 0,
+    "preprocess": 1,
+    "io": 2,
+    "anatomy": 2,
+    "features": 2,
+    "learning": 2,
+    "seeds": 2,
+    "walker": 2,
+    "phantom": 2,
+    "dicom_export": 2,
+    "lesions": 3,
+    "measurement": 3,
+    "methods": 4,
+    "report": 5,
+    "workflows": 6,
+    "cli": 7,
+}
+BUNDLED = {"numpy", "scipy", "SimpleITK", "pydicom", "PIL"}
+#: The only files that may import each optional package.
+EXTRAS = {
+    "torch": {"net_training.py", "patches.py"},
+    "catboost": {"trees.py"},
+    "sklearn": {"adaboost.py"},
+    "highdicom": {"seg.py"},
+    "distributed": {"cluster.py"},
+    "vtkmodules": {"surface.py"},
+}
+FILES = sorted(LIBRARY.glob("*/**/*.py"))
+
+
+def imports_of(path):
+    package = path.relative_to(ROOT).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"), feature_version=(3, 9))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else ()
+            yield [*base, *filter(None, (node.module or "").split(".")), node.names[0].name]
+
+
+def test_packages_import_only_from_lower_tiers():
+    for path in FILES:
+        own = path.relative_to(LIBRARY).parts[0]
+        for top, other, *_ in (parts for parts in imports_of(path) if parts[0] == LIBRARY.name):
+            assert other in (own, "__version__") or TIERS[other] < TIERS[own], f"{path} imports {top}.{other}"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 10), reason="needs the list of standard modules")
+def test_only_what_slicer_bundles_is_imported_outside_the_extras():
+    for path in FILES:
+        for top in {parts[0] for parts in imports_of(path)} - BUNDLED - {LIBRARY.name} - sys.stdlib_module_names:
+            assert path.name in EXTRAS.get(top, ()), f"{path} imports {top}"
+        assert "pickle" not in {parts[0] for parts in imports_of(path)}
+
+
+def loaded_by(code):
+    script = f"import sys\n{code}\nprint(*{{name.split('.')[0] for name in sys.modules}})"
+    return set(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split())
+
+
+def test_segmenting_loads_no_extra():
+    assert not loaded_by(
+        "import LiverRandomWalkLib as L; L.segment(L.make_phantom((5, 3, 3)).scan, lesions=True)"
+    ) & set(EXTRAS)
+
+
+def test_the_help_loads_nothing_heavy():
+    assert not loaded_by("import LiverRandomWalkLib.cli.main") & BUNDLED
+
+
+def test_the_models_fit_their_budget():
+    assert 0 < sum(path.stat().st_size for path in (LIBRARY / "models").iterdir()) < 10_000_000

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from LiverRandomWalkLib.learning import adaboost, net, trees
+
+RNG = np.random.default_rng(0)
+
+
+def test_the_convolution_is_scipys():
+    x, weight = RNG.random((5, 6, 7, 3), np.float32), RNG.random((2, 3, 3, 3, 3), np.float32)
+    expected = sum(ndimage.correlate(x[..., c], weight[1, ..., c], mode="constant") for c in range(3))
+    assert net._conv(x, weight.reshape(2, -1))[..., 1] == pytest.approx(expected, rel=1e-5)
+
+
+def test_numpy_runs_the_net_as_pytorch_does():
+    torch = pytest.importorskip("torch")
+    from LiverRandomWalkLib.learning.net_training import TorchNet
+
+    torch.manual_seed(0)
+    model, hu = TorchNet(), RNG.uniform(-200, 300, (32, 16, 48))
+    tensor = torch.from_numpy(net.scale_input(hu))[None, None]
+    for _ in range(20):
+        model(tensor)  # moves the running means off their first values
+    expected = model.eval()(tensor)[0].detach().numpy()
+    assert net.run(model.export(), hu) == pytest.approx(expected, abs=0.03)
+
+
+def test_trees_equal_a_walk_through_each_one():
+    model = {
+        "feature": RNG.integers(0, 5, (7, 3)),
+        "threshold": RNG.integers(0, 255, (7, 3)),
+        "leaves": RNG.random((7, 8)),
+    }
+    features = RNG.integers(0, 256, (5, 70_000), dtype=np.uint8)
+    leaf = ((features[model["feature"]] > model["threshold"][..., None]) * np.array([4, 2, 1])[:, None]).sum(axis=1)
+    assert trees.score(model, features) == pytest.approx(
+        np.take_along_axis(model["leaves"], leaf, 1).sum(axis=0), abs=1e-5
+    )
+
+
+def test_trained_trees_correct_their_baseline():
+    pytest.importorskip("catboost")
+    features = RNG.integers(0, 256, (4, 20_000), dtype=np.uint8)
+    truth, baseline = (features[0] > 100) & (features[2] < 180), np.full(20_000, -1.0)
+    model = trees.fit(features, truth.astype(float), baseline, 40, 4, seed=0)
+    assert np.mean((baseline + trees.score(model, features) > 0) == truth) > 0.98
+
+
+def test_the_svm_is_evaluated_as_scikit_learn_does():
+    svm = pytest.importorskip("sklearn.svm")
+    points = RNG.normal(size=(300, 4)).astype(np.float32)
+    machine = svm.SVC(gamma=0.3).fit(points, np.linalg.norm(points, axis=1) > 2)
+    found = adaboost.decision(
+        points, machine.support_vectors_.astype(np.float32), machine.dual_coef_[0].astype(np.float32), 0.3
+    )
+    assert found + machine.intercept_[0] == pytest.approx(machine.decision_function(points), abs=1e-3)
+
+
+def test_adaboost_gives_graded_probabilities_with_a_falling_sigma():
+    pytest.importorskip("sklearn")
+    features = RNG.normal(size=(3, 4000)).astype(np.float32)
+    truth = np.linalg.norm(features, axis=0) + RNG.normal(0, 0.1, 4000) > 1.5
+    model = adaboost.fit(features, truth, adaboost.AdaBoostParams(components=3, rounds=4, samples=300), RNG)
+    chance = adaboost.probability(model, features)
+    assert (
+        np.mean((chance > 0.5) == truth) > 0.9
+        and len(np.unique(chance)) > 4
+        and (np.diff(model["machines"][:, 0]) > 0).all()
+    )
