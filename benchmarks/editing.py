@@ -99,7 +99,7 @@ def two_strokes(session: Session, truth: Volume, kind: str) -> float:
     harm = np.count_nonzero((start == true) & (found != true)) - np.count_nonzero(
         ~error & (start != true) & (found == true)
     )
-    return (np.count_nonzero(error & (found == true)) - max(harm, 0)) / np.count_nonzero(error)
+    return (np.count_nonzero(error & (found == true)) - max(int(harm), 0)) / np.count_nonzero(error)
 
 
 def run(data: Path, output: Path) -> str:

@@ -50,7 +50,7 @@ def unseen(data: Path) -> list[Labelled]:
 
 
 def dice(a: np.ndarray, b: np.ndarray) -> float:
-    return 2 * np.count_nonzero(np.logical_and(a, b)) / max(np.count_nonzero(a) + np.count_nonzero(b), 1)
+    return 2 * np.count_nonzero(np.logical_and(a, b)) / max(int(np.count_nonzero(a) + np.count_nonzero(b)), 1)
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -6,7 +6,6 @@ One setting varies at a time, around the shipped ones. The error is that of the 
 from __future__ import annotations
 
 import argparse
-import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +26,8 @@ CHOICES: dict[str, list[Any]] = {
 
 
 def error(slices: list[tuple[np.ndarray, np.ndarray]], name: str, value: Any) -> float:
-    features, boosting = (
-        dataclasses.replace(params, **{name: value}) if hasattr(params, name) else params  # type: ignore[type-var]
-        for params in (TextureParams(), adaboost.AdaBoostParams())
-    )
+    features = TextureParams(**{name: value}) if hasattr(TextureParams, name) else TextureParams()
+    boosting = adaboost.AdaBoostParams() if hasattr(TextureParams, name) else adaboost.AdaBoostParams(**{name: value})
     errors = []
     for fold in range(3):
         rng = np.random.default_rng(fold)

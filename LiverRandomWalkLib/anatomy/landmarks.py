@@ -13,7 +13,6 @@ from .body import air_mask, body_mask, centre_of
 from .dome import find_dome, right_lung
 from .ribcage import cage_depth_mm, rib_centroids
 
-
 SPACING_MM = (3.0, 3.0, 3.0)
 
 

@@ -88,8 +88,6 @@ def print_result(result: Result) -> None:
     for reason in result.reasons:
         print(f"  - {reason}")
     for lesion in result.lesions or ():
-        print(
-            f"  {'lesion candidate' if lesion.candidate else 'lesion'}: {lesion.volume_ml:.1f} mL, {lesion.diameter_mm:.0f} mm"
-        )
+        print(f"  {lesion}")
     for note in result.notes:
         print(f"  note: {note}")

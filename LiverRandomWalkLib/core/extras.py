@@ -11,6 +11,5 @@ def require(extra: str, feature: str, *modules: str, remedy: str = "") -> None:
     """Raise `MissingExtraError`, naming the feature, unless the modules can be imported."""
     missing = [module for module in modules if importlib.util.find_spec(module) is None]
     if missing:
-        raise MissingExtraError(
-            f'{feature} needs {" and ".join(missing)}. In the LiverRandomWalk folder, run: pip install ".[{extra}]". {remedy}'.strip()
-        )
+        install = f'In the LiverRandomWalk folder, run: pip install ".[{extra}]".'
+        raise MissingExtraError(f"{feature} needs {' and '.join(missing)}. {install} {remedy}".strip())

@@ -12,6 +12,8 @@ import numpy as np
 Box = tuple[slice, ...]
 Triple = Union[Sequence[float], np.ndarray]
 
+NOWHERE: Box = (slice(0, 0),) * 3
+
 #: Positions closer than this are the same; headers round to about a tenth of it.
 TOLERANCE_MM = 0.01
 
@@ -105,7 +107,7 @@ class Grid:
 
     def extended(self, box: Box) -> Grid:
         """The grid of a box that may reach beyond this grid, or start before index 0."""
-        start = np.array([part.start for part in box], dtype=float)
+        start = start_of(box).astype(float)
         uneven = None
         if self.slice_coordinates is not None and box[0].stop > box[0].start:
             uneven = _extend(np.arange(box[0].start, box[0].stop), np.arange(self.shape[0]), self.slice_coordinates)
@@ -113,7 +115,7 @@ class Grid:
             uneven = uneven - start[0] if len(uneven) > 1 else None
         affine = self.affine.copy()
         affine[:3, 3] += affine[:3, :3] @ start
-        return Grid(tuple(part.stop - part.start for part in box), affine, uneven)
+        return Grid(shape_of(box), affine, uneven)
 
     def evenly_spaced(self) -> Grid:
         """This grid or, if its slices are uneven, one at their finer spacing, with the gaps filled."""
@@ -145,6 +147,23 @@ class Grid:
         spine = np.outer(np.arange(self.shape[0]), [1, 0, 0])
         offsets = np.vstack([self.corners(0) - other.corners(0), self.points(spine) - other.points(spine)])
         return bool(np.abs(offsets).max() < TOLERANCE_MM)
+
+
+def shape_of(box: Box) -> tuple[int, ...]:
+    return tuple(part.stop - part.start for part in box)
+
+
+def start_of(box: Box) -> np.ndarray:
+    return np.array([part.start for part in box])
+
+
+def box_of(indices: np.ndarray) -> Box:
+    """The box around n x 3 whole indices."""
+    return (
+        tuple(slice(int(a), int(b) + 1) for a, b in zip(indices.min(axis=0), indices.max(axis=0)))
+        if len(indices)
+        else NOWHERE
+    )
 
 
 def _extend(x: np.ndarray, known_x: np.ndarray, known_y: np.ndarray) -> np.ndarray:

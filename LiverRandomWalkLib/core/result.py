@@ -40,6 +40,9 @@ class Lesion:
     point: tuple[float, ...]
     candidate: bool
 
+    def __str__(self) -> str:
+        return f"Lesion{' candidate' * self.candidate}: {self.volume_ml:.1f} mL, {self.diameter_mm:.0f} mm"
+
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Lesion:
         return cls(values["volume_ml"], values["diameter_mm"], tuple(values["point"]), values["candidate"])

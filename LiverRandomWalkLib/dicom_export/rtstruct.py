@@ -29,13 +29,8 @@ def structure_set(
     first, uid, now = sources[0], generate_uid(), datetime.datetime.now()
     meta = FileMetaDataset()
     # Explicit VR has no room for a contour of over 64 kB.
-    meta.update(
-        {
-            "MediaStorageSOPClassUID": RTStructureSetStorage,
-            "MediaStorageSOPInstanceUID": uid,
-            "TransferSyntaxUID": ImplicitVRLittleEndian,
-        }
-    )
+    meta.TransferSyntaxUID = ImplicitVRLittleEndian
+    meta.MediaStorageSOPClassUID, meta.MediaStorageSOPInstanceUID = RTStructureSetStorage, uid
     dataset = FileDataset("", {}, preamble=bytes(128), file_meta=meta)
     meta.ImplementationClassUID = PYDICOM_IMPLEMENTATION_UID
     meta.FileMetaInformationVersion, meta.FileMetaInformationGroupLength = b"\0\1", 0
@@ -103,7 +98,8 @@ def structure_set(
 
 def _item(**values: Any) -> Dataset:
     item = Dataset()
-    item.update(values)
+    for name, value in values.items():
+        setattr(item, name, value)
     return item
 
 

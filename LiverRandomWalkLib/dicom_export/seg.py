@@ -19,11 +19,11 @@ def segmentation(
 ) -> pydicom.Dataset:
     """Binary segments, each frame referring to its source image. The masks lie on the result's box."""
     assert result.mask is not None
-    slices, *in_plane = result.box
+    slices, rows, columns = result.box
     frames = np.zeros((slices.stop - slices.start, *result.mask.grid.shape[1:], len(segments)), np.uint8)
     descriptions = []
     for number, (structure, mask) in enumerate(segments):
-        frames[(slice(None), *in_plane, number)] = mask
+        frames[:, rows, columns, number] = mask
         category, kind = (Code(value, "SCT", meaning) for value, meaning in (structure.category, structure.kind))
         description = highdicom.seg.SegmentDescription(
             segment_number=number + 1,

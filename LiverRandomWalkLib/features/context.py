@@ -13,9 +13,6 @@ from ..core.volume import Volume
 from ..preprocess.intensity import sigmoid
 from ..preprocess.smooth import smooth
 
-#: Where the scan is sampled along the normal of the net's surface; positive is inwards.
-_PROFILE_MM = (-9.0, -6.0, -4.0, -2.0, 2.0, 4.0, 6.0, 9.0)
-
 
 @dataclass(frozen=True, eq=False)
 class Context:
@@ -43,11 +40,11 @@ class Context:
         """One row of bytes for each feature, at these flat indices."""
         rows = []
         for _, values, low, high in self.named_features(voxels):
-            scaled = (np.broadcast_to(values, voxels.shape) - low) * (255 / (high - low))
+            scaled = (values - low) * (255 / (high - low))
             rows.append(np.clip(scaled, 0, 255, out=scaled).astype(np.uint8))
         return np.array(rows)
 
-    def named_features(self, voxels: np.ndarray) -> Iterator[tuple[str, np.ndarray | float, float, float]]:
+    def named_features(self, voxels: np.ndarray) -> Iterator[tuple[str, np.ndarray, float, float]]:
         """Each feature's name, values and range. The order and ranges are part of the model format."""
         grid, hu = self.scan.grid, self.scan.voxels
         level, spread = self.parenchyma
@@ -71,8 +68,6 @@ class Context:
         yield "net depth", logit / slope, -10, 10
         for name, component in zip("zyx", normal):
             yield f"normal {name}", component, -1, 1
-        yield "liver level", level, -30, 225
-        yield "liver spread", spread, 0, 50
 
         own, soft, softer = hu.take(voxels), self.smoothed(hu, 1.3), self.smoothed(hu, 3.0)
         own_soft, edge = soft.take(voxels), gradient(soft)
@@ -86,12 +81,6 @@ class Context:
         yield "edge", np.sqrt((edge * edge).sum(axis=0)), 0, 50
         yield "edge inwards", (edge * normal).sum(axis=0), -30, 50
         yield "texture", self.smoothed(np.abs(hu - soft), 2.0).take(voxels), 0, 40
-        for mm in _PROFILE_MM:
-            moved = np.clip(
-                index + np.rint(normal * (mm / grid.spacing_mm[:, None]).astype(np.float32)).astype(np.int32), 0, ends
-            )
-            sample = (hu if abs(mm) < 5 else soft).take(moved[0] * strides[0] + moved[1] * strides[1] + moved[2])
-            yield f"profile {mm:+g}", sample - (own_soft if abs(mm) < 3 else level), -160, 95
 
         # Broad averages need only every other voxel.
         half = (slice(None, None, 2),) * 3
@@ -124,8 +113,6 @@ class Context:
         top = marks.dome.index[0] if marks.dome else along[0][grid.shape[0] - 1]
         yield "anatomy: below the dome", (top - z).astype(np.float32) * step_mm[0], -30, 225
         yield "anatomy: inside the cage", marks.cage_depth_mm[z, y, x], -20, 107
-        yield "anatomy: behind the axis", (y - marks.centre[0]).astype(np.float32) * step_mm[1], -130, 125
-        yield "anatomy: left of the axis", (x - marks.centre[1]).astype(np.float32) * step_mm[2], -160, 160
 
 
 def _between(hu: np.ndarray, zero: np.ndarray, one: np.ndarray) -> np.ndarray:

@@ -37,7 +37,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
         os.replace(partial, path)
     except (OSError, RuntimeError) as error:  # ITK raises RuntimeError
         cause = getattr(error, "strerror", None) or "the writer failed"
-        raise OutputError(f"The output cannot be written: {cause}. Check the folder and the free space.") from error
+        raise OutputError(
+            f"The output cannot be written: {cause}. Check the folder, the free space, and that "
+            "no other program has the file open."
+        ) from error
     finally:
         with suppress(OSError):
             partial.unlink()

@@ -106,7 +106,7 @@ def _voxels(stack: Stack, progress: Progress) -> np.ndarray:
 def _pixels(item: Slice) -> np.ndarray:
     """One slice, with its own rescale slope and intercept applied."""
     try:
-        with itk.opened(str(item.path), "GDCM") as reader:
+        with itk.opened(item.path, "GDCM") as reader:
             return itk.voxels_of(reader.Execute()).reshape(item.size)
     except (InputError, ValueError) as error:
         raise InputError(

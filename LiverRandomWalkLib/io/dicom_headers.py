@@ -10,6 +10,7 @@ import zlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pydicom
 from pydicom.errors import InvalidDicomError
@@ -17,7 +18,7 @@ from pydicom.errors import InvalidDicomError
 from ..core.progress import Progress, silent
 
 DAMAGED = "damaged or incomplete"
-_PIXEL_DATA = 0x7FE00010
+_PIXEL_DATA = pydicom.tag.Tag("PixelData")
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _PHASES = {
     "unenhanced": r"native?|non.?con|pre.?con|unenh|w/?o\b|without|plain",
@@ -106,7 +107,7 @@ def _describe(header: pydicom.Dataset, path: Path) -> Slice | str | None:
         return "a localizer"
     if int(header.get("SamplesPerPixel") or 1) != 1:
         return "in colour"
-    pixels = header._dict[_PIXEL_DATA]  # the public accessors would load the deferred pixels
+    pixels: Any = header._dict[_PIXEL_DATA]  # the public accessors would load the deferred pixels
     syntax = header.file_meta.get("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
     stored = syntax != pydicom.uid.DeflatedExplicitVRLittleEndian and pixels.length != _UNDEFINED_LENGTH
     if stored and pixels.value_tell + pixels.length > path.stat().st_size:

@@ -61,7 +61,7 @@ def read_with_fields(path: Path) -> tuple[Volume, dict[str, str]]:
             return nifti.read(path)
         if name is None:
             raise InputError("The file is not NIfTI, NRRD or MetaImage. Save it as one of them.")
-        with itk.opened(str(path), name) as reader:
+        with itk.opened(path, name) as reader:
             grid = itk.grid_of(reader)
             if name == "Meta":
                 itk.check_components(reader.GetNumberOfComponents())
@@ -82,7 +82,7 @@ def write_image(volume: Volume, path: Path, fields: Mapping[str, str]) -> None:
     image = itk.image_of(np.ascontiguousarray(volume.voxels), volume.grid)
     for key, text in fields.items():
         image.SetMetaData(key, " ".join(text.split()))
-    sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1, imageIO=f"{name}ImageIO")
+    sitk.WriteImage(image, itk.path_for_itk(path), useCompression=True, compressionLevel=1, imageIO=f"{name}ImageIO")
 
 
 def files_of(path: PathLike) -> list[Path]:

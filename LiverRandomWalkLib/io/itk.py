@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import locale
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +24,13 @@ class _Buffer:
     def __init__(self, image: sitk.Image) -> None:
         self.image = image
         self.__array_interface__ = sitk.GetArrayViewFromImage(image).__array_interface__
+
+
+def path_for_itk(path: Path) -> str:
+    """ITK hands UTF-8 to the C runtime, which on Windows reads it in the legacy code page unless told otherwise."""
+    if sys.platform == "win32" and not str(path).isascii():
+        locale.setlocale(locale.LC_CTYPE, ".UTF8")
+    return str(path)
 
 
 def voxels_of(image: sitk.Image) -> np.ndarray:
@@ -63,11 +73,11 @@ def image_of(voxels: np.ndarray, grid: Grid | None = None) -> sitk.Image:
 
 
 @contextmanager
-def opened(path: str, format_name: str) -> Iterator[sitk.ImageFileReader]:
+def opened(path: Path, format_name: str) -> Iterator[sitk.ImageFileReader]:
     """A reader that has read the header. ITK's failures become `InputError`."""
     reader = sitk.ImageFileReader()
     reader.SetImageIO(f"{format_name}ImageIO")
-    reader.SetFileName(path)
+    reader.SetFileName(path_for_itk(path))
     try:
         reader.ReadImageInformation()
         yield reader

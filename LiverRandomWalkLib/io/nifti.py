@@ -94,7 +94,7 @@ def write(volume: Volume, path: Path, fields: Mapping[str, str]) -> None:
     grid = volume.grid
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, "voxels.nii")
-        sitk.WriteImage(itk.image_of(volume.voxels, None if grid.is_sheared else grid), str(plain))
+        sitk.WriteImage(itk.image_of(volume.voxels, None if grid.is_sheared else grid), itk.path_for_itk(plain))
         zipped = path.name.lower().endswith(".gz")
         with plain.open("rb") as source, path.open("wb") as file:
             header = _header(bytearray(source.read(_HEADER.itemsize)))
@@ -173,7 +173,7 @@ def _qform(header: np.ndarray) -> np.ndarray:
 def _decode(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     """Read slab by slab: ITK holds up to three copies of what it reads."""
     step = max(1, _SLAB_VOXELS // (shape[1] * shape[2]))
-    with itk.opened(str(path), "Nifti") as reader:
+    with itk.opened(path, "Nifti") as reader:
         itk.check_components(reader.GetNumberOfComponents())
         for start in range(0, shape[0], step):
             reader.SetExtractIndex([0, 0, start])

@@ -27,7 +27,7 @@ def write_segmentation(labels: Volume, path: Path, fields: Mapping[str, str], ca
     }
     for number, (label, mask) in enumerate(segments.items()):
         structure, layer = structure_of(label, candidates), int(label == Label.LESION)
-        layers[(*box, layer)][mask] = label
+        layers[box][..., layer][mask] = label
         entries = {
             "ID": f"Label_{label}",
             "Name": structure.name,

@@ -33,7 +33,7 @@ class Patient:
                 raise InputError(f"A {name} of {value:g} is outside {low} to {high}. Give it in {unit}.")
         if self.height_cm and self.weight_kg and not 8 < self.weight_kg / (self.height_cm / 100) ** 2 < 100:
             raise InputError(
-                f"{self.height_cm:g} cm and {self.weight_kg:g} kg do not fit one person. Check for a swap, or other units."
+                f"{self.height_cm:g} cm and {self.weight_kg:g} kg do not fit one person. Check the units and order."
             )
 
     @property

@@ -1,4 +1,4 @@
-"""How well a result matches a reference (Zheng et al. 2016, eqs. 17 to 25, as corrected in docs/methods.md)."""
+"""How well a result matches a reference (Zheng et al. 2016, eqs. 17 to 25, with the corrections in docs/methods.md)."""
 
 from __future__ import annotations
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.grid import start_of
 from ..core.labels import is_liver
 from ..core.options import SIDES
 from ..core.planes import Plane
@@ -40,7 +41,7 @@ class Resection:
 
     def rows(self) -> list[tuple[str, str]]:
         """Names and values for people to read."""
-        least = "at least " * self.lower_bound
+        least, lesions = "at least " * self.lower_bound, "without lesions" if self.lesions_assessed else NOT_ASSESSED
         stays, goes = (
             ("", "")
             if self.remnant_percent is None
@@ -51,7 +52,7 @@ class Resection:
             ("Side that goes", f"{least}{self.resected_ml:.0f} mL{goes}"),
             (
                 "Future liver remnant",
-                f"{least}{self.future_remnant_ml:.0f} mL, {'without lesions' if self.lesions_assessed else NOT_ASSESSED}",
+                f"{least}{self.future_remnant_ml:.0f} mL, {lesions}",
             ),
         ]
         if self.lower_bound:
@@ -71,7 +72,7 @@ class Rods:
         box = bounds(mask.voxels)
         grid = mask.grid
         k, j, i = np.nonzero(np.diff(mask.voxels[box], axis=2, prepend=False, append=False))
-        starts = np.column_stack([k[::2], j[::2], i[::2] - 0.5]) + [part.start for part in box]
+        starts = np.column_stack([k[::2], j[::2], i[::2] - 0.5]) + start_of(box)
         lengths = (i[1::2] - i[::2]).astype(float)
         widths = grid.widths(0)[k[::2] + box[0].start]
         # Thick voxels are split across the run, so that a plane along them moves through in small steps.
@@ -106,7 +107,7 @@ class Cutter:
         self.cut_off = result.cut_off
 
     def cut(self, planes: Sequence[Plane], keep: str, patient: Patient = Patient()) -> Resection:
-        """`keep` is the side that stays: "front" of every plane, "behind", or the one more to the patient's "left" or "right"."""
+        """`keep` is the side that stays: "front" of every plane, "behind", or the patient's "left" or "right"."""
         if keep not in SIDES or not planes:
             raise InputError(f"A resection needs a plane, and the side that stays: {', '.join(SIDES)}.")
         (total, moment), (front, front_moment) = self.liver.cut(()), self.liver.cut(planes)

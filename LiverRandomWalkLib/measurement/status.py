@@ -73,7 +73,7 @@ def plausibility(liver_ml: float, cut_off: bool, marks: Landmarks) -> Iterator[F
     low, high = _LIMITS.plausible_ml
     if liver_ml > high or (liver_ml < low and not cut_off):
         yield Finding(
-            f"{liver_ml:.0f} mL is an unusual size for an adult liver ({low:.0f} to {high:.0f}). Check the whole outline."
+            f"{liver_ml:.0f} mL is an unusual size for an adult liver ({low:.0f} to {high:.0f}). Check the outline."
         )
     width_mm = marks.body.any(axis=1).sum(axis=1).max() * marks.grid.spacing_mm[2]
     if not cut_off and not _LIMITS.body_width_mm[0] < width_mm < _LIMITS.body_width_mm[1]:
@@ -96,7 +96,8 @@ def missing_slices(scan: Volume, box: Box) -> Iterator[Finding]:
     grid = scan.grid
     across = [(part.start + part.stop) / 2 for part in box[1:]]
     steps_mm = np.diff(grid.coordinates(0)) * grid.spacing_mm[0]
-    for k in range(max(box[0].start - 2, 0), min(box[0].stop + 1, len(steps_mm))):
+    wide = np.flatnonzero(steps_mm > min(1.5 * steps_mm.min(), _LIMITS.widest_gap_mm))
+    for k in wide[(wide >= box[0].start - 2) & (wide <= box[0].stop)]:
         usual_mm = max(
             np.median(side)
             for side in (steps_mm[max(k - 5, 0) : k], steps_mm[k + 1 : k + 6], steps_mm.min(keepdims=True))

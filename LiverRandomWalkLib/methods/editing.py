@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.draft import Draft
-from ..core.grid import Box
+from ..core.grid import Box, shape_of
 from ..core.labels import LABEL_OF_SEED, Label, Seed
 from ..core.progress import Progress, silent
 from ..core.shares import Shares
@@ -17,6 +17,7 @@ from ..preprocess.intensity import sigmoid, working_copy
 from ..preprocess.morphology import bounds, components, dilate, grown, moved, nested, touching, union, within
 from ..seeds.claims import FULL, ClaimParams, Surroundings, claim, depth_mm, reach_mm
 from ..seeds.edits import Stroke
+from ..seeds.priors import priors_of
 from ..walker.band import BandParams, walk_band
 
 _OUTSIDE_LOGIT = -8.0
@@ -45,7 +46,7 @@ class Editor:
         return Shares(draft.box, {Label.LIVER: draft.liver, **lesion})
 
     def apply(self, strokes: list[Stroke], progress: Progress = silent) -> Shares:
-        claims = {}
+        claims: dict[object, Claim] = {}
         for number, stroke in enumerate(strokes):
             progress("Following the strokes", 0.6 * number / len(strokes))
             claims[stroke.key] = self._claims.get(stroke.key) or self._claim(stroke)
@@ -111,15 +112,15 @@ class Editor:
         for item in claims:
             logit = moved(item.logit, item.box, box, -FULL)
             logits[item.stroke.value] = np.maximum(logits.get(item.stroke.value, logit), logit)
-        erased = logits.pop(Seed.ERASED, np.float32(-1)) > 0
+        erased = logits.pop(Seed.ERASED, np.array(-FULL)) > 0
         strongest = np.maximum.reduce([np.full(shares[Label.LIVER][part].shape, -FULL, np.float32), *logits.values()])
         reached = (strongest > -FULL / 2) | erased
         lesion = shares[Label.LESION][part] if Label.LESION in shares else None
-        priors = _priors(self._confidence(box), lesion, logits, erased)
+        priors = priors_of(self._confidence(box), lesion, logits, erased)
         values = list(priors)
 
         stacked = np.array(list(priors.values()))
-        sure = float(sigmoid(np.float32(BandParams().sure_logit)))
+        sure = float(sigmoid(np.array(BandParams().sure_logit)))
         seeds = np.zeros(reached.shape, np.uint8)
         settled = ~dilate(reached)
         best = stacked.max(axis=0)
@@ -163,7 +164,7 @@ class Editor:
 
 
 def _marks(strokes: list[Stroke], box: Box, *values: int) -> np.ndarray:
-    marks = np.zeros([part.stop - part.start for part in box], bool)
+    marks = np.zeros(shape_of(box), bool)
     for stroke in strokes:
         if stroke.value in values:
             marks[within(stroke.box, box)] |= stroke.mask
@@ -182,29 +183,3 @@ def _groups(claims: list[Claim]) -> list[list[Claim]]:
 
 def _touch(a: Box, b: Box) -> bool:
     return all(p.start <= q.stop + 2 and q.start <= p.stop + 2 for p, q in zip(a, b))
-
-
-def _priors(
-    confidence: np.ndarray, lesion: np.ndarray | None, claims: dict[int, np.ndarray], erased: np.ndarray
-) -> dict[int, np.ndarray]:
-    """Each seed value's probability, once the claims have pushed the automatic logit their way."""
-
-    def strongest(values: list[int]) -> np.ndarray:
-        logit = np.maximum.reduce([np.full_like(confidence, -FULL), *(claims[v] for v in values if v in claims)])
-        return np.where(logit > -FULL / 2, logit, 2 * logit + FULL / 2)
-
-    others = [value for value in claims if value >= Seed.FIRST_OTHER]
-    floor, ceiling = strongest([Seed.LIVER, Seed.LESION]), -strongest([Seed.BACKGROUND, *others])
-    logit = np.minimum(np.maximum(np.where(erased, 0, confidence), floor), ceiling)
-    liver = sigmoid(np.where(floor > ceiling, (floor + ceiling) / 2, logit))  # the nearer stroke wins
-    priors: dict[int, np.ndarray] = {Seed.LIVER: liver, Seed.BACKGROUND: 1 - liver}
-    if lesion is not None or Seed.LESION in claims:
-        painted = sigmoid(strongest([Seed.LESION]) - np.maximum(strongest([Seed.LIVER]), 0))
-        priors[Seed.LESION] = liver * np.maximum(painted, 0 if lesion is None else lesion)
-        priors[Seed.LIVER] = liver - priors[Seed.LESION]
-    odds = {value: np.exp(strongest([value])) for value in others}
-    total = np.exp(np.maximum(strongest([Seed.BACKGROUND]), 0)) + sum(odds.values()) if others else 1
-    for value in others:
-        priors[value] = (1 - liver) * odds[value] / total
-        priors[Seed.BACKGROUND] = priors[Seed.BACKGROUND] - priors[value]
-    return priors

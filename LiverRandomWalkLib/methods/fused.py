@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from ..core.draft import Draft
 from ..core.errors import NoLiverError
+from ..core.grid import Grid
 from ..core.labels import Seed
 from ..core.options import Options
 from ..core.progress import Progress, part
+from ..core.result import Finding
 from ..core.volume import Volume
 from ..features.context import Context
 from ..io.model_files import load_model
-from ..learning import trees
+from ..learning import net, trees
 from ..lesions.segment import walk_lesions
+from ..measurement import evidence
 from ..preprocess.intensity import sigmoid
 from ..preprocess.morphology import components, dilate, fill_holes
+from ..preprocess.resample import nearest
 from ..seeds.automatic import sure_seeds
 from ..walker.band import BandParams, walk_band
-from .survey import survey
+from .survey import Survey, survey
 
 
 def draft(scan: Volume, options: Options, progress: Progress) -> Draft:
@@ -52,9 +56,20 @@ def draft(scan: Volume, options: Options, progress: Progress) -> Draft:
         logit,
         context.landmarks,
         lesion=lesion,
+        findings=tuple(_findings(seen, probability, liver)),
         lesion_hint=context.lesion_logit,
         model_version=model.version,
     )
+
+
+def _findings(seen: Survey, probability: np.ndarray, liver: np.ndarray) -> Iterator[Finding]:
+    context, half = seen.context, (slice(None, None, 2),) * 3
+    grid = context.scan.grid
+    halved = Grid(liver[half].shape, grid.affine @ np.diag([2, 2, 2, 1]))
+    yield from evidence.mirroring(seen.logits[net.MIRRORED][:, seen.liver])
+    yield from evidence.second_liver((seen.logits[net.LIVER] > 0) & ~seen.liver, seen.grid)
+    yield from evidence.doubts(sigmoid(context.liver_logit[half]), probability[half], liver[half], halved)
+    yield from evidence.position(nearest(Volume(liver > 0.5, grid), context.landmarks.grid), context.landmarks)
 
 
 def boosted(context: Context, baseline: np.ndarray, band: np.ndarray, model: Mapping[str, np.ndarray]) -> np.ndarray:

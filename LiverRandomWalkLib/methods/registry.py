@@ -8,6 +8,7 @@ import numpy as np
 
 from ..anatomy.landmarks import find_landmarks
 from ..core.draft import Draft
+from ..core.grid import NOWHERE
 from ..core.options import Options
 from ..core.progress import Progress
 from ..core.volume import Volume
@@ -23,7 +24,7 @@ def blank_draft(scan: Volume) -> Draft:
     """A draft with no liver in it, for painted seeds to start from."""
     nothing = np.zeros((0, 0, 0), np.float32)
     landmarks = find_landmarks(scan)
-    box = (slice(0, 0),) * 3
+    box = NOWHERE
     return Draft(
         scan.grid.covering(FINE_SPACING_MM),
         box,

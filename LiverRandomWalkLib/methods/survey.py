@@ -51,18 +51,18 @@ def survey(scan: Volume, weights: Mapping[str, np.ndarray], progress: Progress =
     landmarks = find_landmarks(scan)  # their grid has the net's spacing
     coarse = Volume(landmarks.hu, landmarks.grid).crop(landmarks.grid.box_around(landmarks.body_corners()))
     logits = net.run(weights, coarse.voxels, part(progress, 0.15, 0.9))
-    region = _main_region(logits[0])
-    liver = region & (logits[0] > 0)
+    region = _main_region(logits[net.LIVER])
+    liver = region & (logits[net.LIVER] > 0)
     if coarse.grid.volume_ml(liver) < _MIN_LIVER_ML:
         raise NoLiverError("No liver found. Check that the scan covers the upper abdomen.")
 
     lattice = scan.grid.covering(FINE_SPACING_MM)
     box = lattice.box_around(coarse.grid.crop(bounds(liver)).corners(0.5 + _MARGIN_MM / net.SPACING_MM[0]))
     fine = working_copy(scan, lattice.crop(box))
-    own_logit = np.where(dilate(region, 3), logits[0], np.minimum(logits[0], -_BAND_LOGIT - 1))
+    own_logit = np.where(dilate(region, 3), logits[net.LIVER], np.minimum(logits[net.LIVER], -_BAND_LOGIT - 1))
     liver_logit, lesion_logit = (
         resample(Volume(logit, coarse.grid), fine.grid, (-1.5 * _SURE_LOGIT, 1.5 * _SURE_LOGIT), -_SURE_LOGIT).voxels
-        for logit in (own_logit, logits[1])
+        for logit in (own_logit, logits[net.LESION])
     )
     return Survey(lattice, box, Context(fine, liver_logit, lesion_logit, landmarks), logits, liver, coarse.grid)
 

@@ -45,10 +45,16 @@ def calibrated(scan: Volume) -> Volume:
     return dataclasses.replace(scan, voxels=voxels, doubts=doubts)
 
 
-def _looks_like_a_body(hu: np.ndarray, may_be_clipped: bool) -> bool:
-    """Most of what is denser than lung is fat or soft tissue, both are there, and air lies well below."""
-    if not hu.size or hu.min() > (-150 if may_be_clipped else -900):
+def _looks_like_a_body(hu: np.ndarray, as_stored: bool) -> bool:
+    """Most of what is denser than lung is fat or soft tissue, both are there, and air lies well below.
+
+    Values as stored may have been clipped to a window. To be shifted they must fit more closely,
+    or MR would pass.
+    """
+    if not hu.size or hu.min() > (-150 if as_stored else -900):
         return False
-    between, fat, soft, dense = np.histogram(hu[hu > hu.min()], [-700, -200, -20, 250, np.inf])[0]
+    between, fat, soft, dense = np.histogram(hu[hu > hu.min() + 20], [-700, -200, -20, 250, np.inf])[0]
     body = between + fat + soft + dense
-    return bool(body > 100 and fat > 0.01 * body and soft > 0.1 * body and fat + soft > 0.62 * body)
+    return bool(
+        body > 100 and fat > 0.01 * body and soft > 0.1 * body and fat + soft > (0.45 if as_stored else 0.62) * body
+    )

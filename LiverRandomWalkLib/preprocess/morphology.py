@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.grid import Box
+from ..core.grid import Box, shape_of
 
 
 def bounds(mask: np.ndarray, margin: int | Sequence[int] | np.ndarray = 0) -> Box:
@@ -44,7 +44,7 @@ def union(boxes: Sequence[Box]) -> Box:
 
 def moved(array: np.ndarray, source: Box, target: Box, fill: float = 0) -> np.ndarray:
     """A copy of an array that lies on `source`, as it shows on `target`."""
-    result = np.full([part.stop - part.start for part in target], fill, array.dtype)
+    result = np.full(shape_of(target), fill, array.dtype)
     shared = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(source, target))
     if all(part.stop > part.start for part in shared):
         result[within(shared, target)] = array[within(shared, source)]

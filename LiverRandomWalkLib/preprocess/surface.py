@@ -13,7 +13,7 @@ from .smooth import smooth
 
 
 def surface_of(mask: Volume, spacing_mm: float = 1.5) -> Mesh:
-    """The contour of the smoothed mask, at the level that keeps its volume."""
+    """The contour of the smoothed mask, moved out as far as smoothing shrank it."""
     require("mesh", "A 3D surface", "vtkmodules")
     from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
     from vtkmodules.vtkCommonDataModel import vtkImageData
@@ -28,9 +28,7 @@ def surface_of(mask: Volume, spacing_mm: float = 1.5) -> Mesh:
     grid = tight.extended(tuple(slice(-4, n + 4) for n in tight.shape))
     sigma = np.clip(0.45 * mask.grid.upright_spacing_mm / spacing_mm, 0.7, 1.5)
     share = smooth(np.pad(resample(mask, tight).voxels, 4), sigma)
-    edge = share[(share > 0.05) & (share < 0.95)]
-    inside = int(np.clip(round(volume_ml / grid.voxel_ml) - np.count_nonzero(share >= 0.95), 1, max(len(edge), 1)))
-    level = float(np.partition(edge, -inside)[-inside]) if len(edge) else float(share.max()) / 2
+    level = min(0.5, float(share.max()) / 2)
 
     image = vtkImageData()
     image.SetDimensions(*grid.shape[::-1])
@@ -46,4 +44,8 @@ def surface_of(mask: Volume, spacing_mm: float = 1.5) -> Mesh:
     contour.Update()
     found = contour.GetOutput()
     arrays = found.GetPoints().GetData(), found.GetPolys().GetConnectivityArray(), found.GetPointData().GetNormals()
-    return Mesh(*(vtk_to_numpy(array).reshape(-1, 3).copy() for array in arrays))
+    mesh = Mesh(*(vtk_to_numpy(array).reshape(-1, 3).copy() for array in arrays))
+    a, b, c = (mesh.points[mesh.triangles[:, i]] for i in range(3))
+    area_mm2 = np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
+    shift_mm = np.clip(1000 * (volume_ml - mesh.volume_ml) / area_mm2, -spacing_mm / 2, spacing_mm / 2)
+    return Mesh(mesh.points + np.float32(shift_mm) * mesh.normals, mesh.triangles, mesh.normals)

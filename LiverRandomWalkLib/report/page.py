@@ -129,7 +129,7 @@ def _resection(resection: Resection, planes: Sequence[Plane], solid: Solid) -> s
 
 
 def distance_colours(mm: np.ndarray) -> np.ndarray:
-    stops, colours = zip(*palette.DISTANCE_STOPS)
+    stops, colours = [stop[0] for stop in palette.DISTANCE_STOPS], [stop[1] for stop in palette.DISTANCE_STOPS]
     return np.column_stack([np.interp(mm, stops, channel) for channel in zip(*colours)])
 
 
@@ -156,7 +156,8 @@ def _histogram(distances: SurfaceDistances) -> str:
     for number, (mm, share, colour) in enumerate(zip(centres, percent, distance_colours(centres).astype(int).tolist())):
         x, height, fill = 35 + number * width, 150 * share / top, f"rgb{tuple(colour)}"
         shapes.append(
-            f'<rect x="{x:.1f}" y="{160 - height:.1f}" width="{width:.1f}" height="{height:.1f}" fill="{fill}" stroke="#555" stroke-width="0.5"/>'
+            f'<rect x="{x:.1f}" y="{160 - height:.1f}" width="{width:.1f}" height="{height:.1f}" '
+            f'fill="{fill}" stroke="#555" stroke-width="0.5"/>'
         )
         shapes.append(f'<rect x="{x:.1f}" y="164" width="{width:.1f}" height="7" fill="{fill}"/>')
         if mm % 5 == 0:
@@ -168,4 +169,7 @@ def _histogram(distances: SurfaceDistances) -> str:
     caption = (
         "Share of the surface by signed distance in mm. Red is outside the reference; the end bars hold all beyond."
     )
-    return f'<figure><svg viewBox="0 0 345 190" font-size="10" role="img">{"".join(shapes)}</svg><figcaption>{caption}</figcaption></figure>'
+    return (
+        f'<figure><svg viewBox="0 0 345 190" font-size="10" role="img">{"".join(shapes)}</svg>'
+        + f"<figcaption>{caption}</figcaption></figure>"
+    )

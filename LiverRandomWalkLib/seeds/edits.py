@@ -8,9 +8,9 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.errors import InputError
-from ..core.grid import Box, Grid
+from ..core.grid import Box, Grid, box_of, shape_of, start_of
 from ..core.volume import Volume
-from ..preprocess.morphology import bounds, dilate, within
+from ..preprocess.morphology import bounds, dilate, nested, within
 from ..preprocess.resample import nearest
 
 
@@ -28,7 +28,7 @@ class Stroke:
 
     def on(self, box: Box) -> np.ndarray:
         """The mask on a box that holds the stroke's own."""
-        mask = np.zeros([part.stop - part.start for part in box], bool)
+        mask = np.zeros(shape_of(box), bool)
         mask[within(self.box, box)] = self.mask
         return mask
 
@@ -47,20 +47,20 @@ class Edits:
             raise InputError("The seed image has values outside 0 to 255. Check that it is the seeds and not a scan.")
         voxels = nearest(seeds, grid).voxels
         box = bounds(voxels)
-        indices = np.argwhere(voxels[box]) + [part.start for part in box]
+        indices = np.argwhere(voxels[box]) + start_of(box)
         if not len(indices) and seeds.voxels.any():
             raise InputError("The seeds lie outside the scan. Check that they were painted on this scan.")
         return cls(indices, voxels[tuple(indices.T)].astype(np.uint8))
 
     def image(self, box: Box) -> np.ndarray:
         """The seed image, on a box that holds every edit."""
-        voxels = np.zeros([part.stop - part.start for part in box], np.uint8)
-        voxels[tuple((self.indices - [part.start for part in box]).T)] = self.values
+        voxels = np.zeros(shape_of(box), np.uint8)
+        voxels[tuple((self.indices - start_of(box)).T)] = self.values
         return voxels
 
     @property
     def box(self) -> Box:
-        return tuple(slice(int(a), int(b) + 1) for a, b in zip(self.indices.min(axis=0), self.indices.max(axis=0)))
+        return box_of(self.indices)
 
     def strokes(self, grid: Grid, lattice: Grid) -> list[Stroke]:
         """Each edit marks the lattice voxel that holds it, and those whose centres it holds."""
@@ -80,8 +80,6 @@ class Edits:
             used = bounds(mask)
             labels = ndimage.label(dilate(mask[used]))[0] * mask[used]
             for number, part in enumerate(ndimage.find_objects(labels), 1):
-                place = tuple(
-                    slice(a.start + b.start + c.start, a.start + b.start + c.stop) for a, b, c in zip(box, used, part)
-                )
+                place = nested(part, nested(used, box))
                 strokes.append(Stroke(value, place, labels[part] == number))
         return strokes

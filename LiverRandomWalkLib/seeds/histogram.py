@@ -20,11 +20,11 @@ class HistogramParams:
     #: Beyond s2 by this much is background too; eq. 13 would leave bone and kidney without seeds.
     far_above_hu: float = 40.0
     #: Holes in the thresholded liver that are at most this far above s2 are its vessels.
-    vessel_hu: float = 30.0
+    vessel_hu: float = 20.0
     #: The erosion that parts the liver from its neighbours, as the width of a Gaussian that must fit inside.
     erosion_mm: float = 5.5
     #: How many pixels the chosen component grows back, within a light erosion.
-    regrowth: int = 8
+    regrowth: int = 10
 
 
 def liver_peak_hu(hu: np.ndarray, region: np.ndarray, spacing_mm: np.ndarray) -> float:

@@ -19,6 +19,7 @@ class PropagationParams:
     #: In standard deviations of the liver.
     like: float = 2.3
     unlike: float = 10.0
+    lesion: float = 4.0
     lesion_radius: int = 3
 
 
@@ -34,7 +35,7 @@ def seeds_from(
     liver = erode(previous) & erode(like, params.inset)
     reach = dilate(touching(like & dilate(previous, params.growth), liver), 2) & dilate(previous, params.growth)
     enclosed = fill_holes(erode(dilate(like & reach, 3), 3)) & not_fat
-    lesion = erode(unlike & enclosed & previous, params.lesion_radius)
+    lesion = erode((np.abs(deviation) > params.lesion) & enclosed & previous, params.lesion_radius)
     background = ((unlike | ~reach) & ~enclosed & ~(erode(previous, 4) & not_fat)) | ~allowed | ~not_fat
     # Seeds do most good near the boundary, so only there are they drawn.
     half = params.max_seeds // 2

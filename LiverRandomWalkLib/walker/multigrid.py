@@ -17,8 +17,8 @@ from ..core.errors import ConvergenceError
 from .laplacian import Graph
 
 _DIRECT_NODES = 1500
-_STRONG = 0.035  # share of a node's total weight
-_DAMPING = 0.85
+_STRONG = 0.05  # share of a node's total weight
+_DAMPING = 0.93
 #: Float32 rounding, divided by a group of nodes' hold on the outside, must stay small.
 _WEAKEST_FLOAT32_HOLD = 2e-5
 
@@ -28,37 +28,40 @@ class Level:
 
     def __init__(self, graph: Graph, finest_weight: np.ndarray | None = None) -> None:
         count = len(graph.leak)
-        self.upper = sparse.csr_matrix((graph.weight.astype(float), (graph.first, graph.second)), (count, count))
-        ones = np.ones(count)
-        self.diagonal = graph.leak + self.upper @ ones + self.upper.T @ ones
+        self.upper = sparse.coo_matrix((graph.weight, (graph.first, graph.second)), (count, count))
+        self.lower, ones = self.upper.T, np.ones(count)
+        self.diagonal = graph.leak + self.from_neighbours(ones)
         finest_weight = self.diagonal if finest_weight is None else finest_weight
         self.hold = float((self.diagonal / finest_weight).min())
         self.coarser: Level | None = None
         if count > _DIRECT_NODES:
-            if self.upper.nnz < len(graph.weight):
-                merged = self.upper.tocoo()
-                graph = Graph(merged.row, merged.col, merged.data, graph.leak, graph.places)
             groups, self.group = _aggregate(graph, self.diagonal.astype(np.float32))
             if groups < 0.9 * count or graph.places.any():
                 self.gather = sparse.csc_matrix((ones, self.group, np.arange(count + 1)), (groups, count))
                 self.coarser = Level(_coarsen(graph, self.group, self.gather), self.gather @ finest_weight)
                 self.hold = min(self.hold, self.coarser.hold)
                 return
-        matrix = sparse.diags(self.diagonal * (1 + 1e-14)) - self.upper - self.upper.T
+        matrix = sparse.diags(self.diagonal * (1 + 1e-14)) - self.upper - self.lower
         self.factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
         self.hold = min(self.hold, float((self.factors.U.diagonal()[self.factors.perm_c] / finest_weight).min()))
 
     def set_precision(self, dtype: type) -> None:
-        self.links = (self.upper + self.upper.T).astype(dtype)
+        self.upper.data = self.lower.data = self.upper.data.astype(dtype, copy=False)
         self.diagonal = self.diagonal.astype(dtype)
         self.relax = _DAMPING / self.diagonal
         if self.coarser is not None:
             self.gather = self.gather.astype(dtype)
             self.coarser.set_precision(dtype)
 
+    def from_neighbours(self, x: np.ndarray) -> np.ndarray:
+        """Two products with one triangle cost less than building the whole matrix would."""
+        y = self.upper @ x
+        y += self.lower @ x
+        return y
+
     def times(self, x: np.ndarray) -> np.ndarray:
         y = self.diagonal * x
-        y -= self.links @ x
+        y -= self.from_neighbours(x)
         return y
 
     def cycle(self, residual: np.ndarray) -> np.ndarray:
@@ -66,7 +69,7 @@ class Level:
         if self.coarser is None:
             return self.factors.solve(residual.astype(float)).astype(residual.dtype)
         x = self.relax * residual
-        left = self.links @ x
+        left = self.from_neighbours(x)
         left += (1 - _DAMPING) * residual
         coarse = self.gather @ left
         if self.coarser.coarser is None or 2.5 * len(coarse) > len(x):
@@ -75,7 +78,7 @@ class Level:
             correction = np.zeros_like(coarse)
             self.coarser.descend(correction, coarse, 2, lambda error: False)
         x += correction.take(self.group)
-        left = self.links @ x
+        left = self.from_neighbours(x)
         left += residual
         left *= self.relax
         x *= 1 - _DAMPING
@@ -127,22 +130,26 @@ def solve_system(
 def _aggregate(graph: Graph, total: np.ndarray) -> tuple[int, np.ndarray]:
     """Group nodes by strong edges within a cell. A node left alone follows one neighbour that it leans on."""
     halves = graph.places >> 1
-    cell = np.ravel_multi_index(tuple(halves), tuple(halves.max(axis=1) + 1)).astype(np.int32)
+    cell = np.zeros(len(total), np.int32)
+    for along in halves:
+        cell = cell * (along.max() + 1) + along
     first, second, weight = graph.first, graph.second, graph.weight
     joins = cell.take(first) == cell.take(second)
     joins &= weight >= _STRONG * np.maximum(total.take(first), total.take(second))
     a, b = first[joins], second[joins]
-    alone = np.ones(len(total), bool)
-    alone[a] = alone[b] = False
-    leader = np.arange(len(total), dtype=np.int32)
+    count, group = connected_components(sparse.csr_matrix((np.ones(len(a)), (a, b)), (len(total),) * 2), directed=False)
+    alone = (np.bincount(group, minlength=count) == 1).take(group)
+    leader = np.arange(count, dtype=np.int32)
     near = np.flatnonzero(alone.take(first) | alone.take(second))
     own, other = np.concatenate([first[near], second[near]]), np.concatenate([second[near], first[near]])
     share = np.tile(weight[near], 2) / total[own]
     order = np.flatnonzero(alone[own] & (share > _STRONG))
     order = order[np.argsort(share[order], kind="stable")]
-    leader[own[order]] = other[order]  # the strongest is written last
-    a, b = np.concatenate([a, np.flatnonzero(alone)]), np.concatenate([b, leader[alone]])
-    return connected_components(sparse.csr_matrix((np.ones(len(a)), (a, b)), (len(total),) * 2), directed=False)
+    leader[group[own[order]]] = group[other[order]]  # the strongest is written last
+    count, joined = connected_components(
+        sparse.csr_matrix((np.ones(count), leader, np.arange(count + 1)), (count, count)), directed=False
+    )
+    return count, joined.take(group)
 
 
 def _coarsen(graph: Graph, group: np.ndarray, gather: sparse.csc_matrix) -> Graph:
@@ -151,6 +158,5 @@ def _coarsen(graph: Graph, group: np.ndarray, gather: sparse.csc_matrix) -> Grap
     a, b = a[across], b[across]
     member = np.empty(gather.shape[0], np.intp)
     member[group] = np.arange(len(group))
-    return Graph(
-        np.minimum(a, b), np.maximum(a, b), graph.weight[across], gather @ graph.leak, graph.places[:, member] >> 1
-    )
+    merged = sparse.csr_matrix((graph.weight[across], (np.minimum(a, b), np.maximum(a, b))), (len(member),) * 2).tocoo()
+    return Graph(merged.row, merged.col, merged.data, gather @ graph.leak, graph.places[:, member] >> 1)

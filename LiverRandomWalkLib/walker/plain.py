@@ -29,7 +29,9 @@ def random_walker(
     steps = np.ones(image.ndim) if spacing is None else np.asarray(spacing, float)
     if steps.shape != (image.ndim,) or not (steps > 0).all() or not beta >= 0:
         raise InputError("The spacing needs one positive number for each axis, and beta must not be negative.")
-    values = np.unique(seeds[seeds > 0])
+    marked = seeds > 0
+    given = seeds[marked]
+    values = np.unique(given[np.append(True, given[1:] != given[:-1])[: len(given)]])  # the starts of runs are enough
     if not len(values):
         raise InputError("There are no seeds. Mark at least one voxel with a positive label.")
     spread = float(image.std(dtype=float))
@@ -37,13 +39,13 @@ def random_walker(
         raise InputError("The image holds NaN or infinite values. Replace them.")
     unit = 1 / np.iinfo(image.dtype).max if image.dtype.kind in "iu" else 1.0
     numbered = np.where(seeds < 0, -1, 0).astype(np.int8 if len(values) < 128 else np.int32)
-    numbered[seeds > 0] = np.searchsorted(values, seeds[seeds > 0]) + 1
-    tolerance = 1e-4 if seeds.size < _SMALL_VOXELS else 1e-3
+    numbered[marked] = np.searchsorted(values, given) + 1
+    tolerance = 1e-4 if seeds.size < _SMALL_VOXELS else 2e-3
     found = walk(
         gaussian_weights([(image, beta * unit / (10 * (spread or 1)) / steps**2)]), numbered, tolerance=tolerance
     )
     labels = seeds.copy(order="C")
     if np.count_nonzero(numbered == 0) > len(found.unknown):
         labels[numbered == 0] = -1
-    labels.ravel()[found.unknown] = values[found.chances.argmax(axis=0)]
+    labels.ravel()[found.unknown] = values[found.likeliest()]
     return labels

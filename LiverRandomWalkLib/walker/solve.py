@@ -28,11 +28,19 @@ class Walk:
         image.ravel()[self.unknown] = self.chances[label - 1]
         return image
 
+    def likeliest(self) -> np.ndarray:
+        """The row of the highest chance for each unknown voxel."""
+        return (
+            (self.chances[1] > self.chances[0]).view(np.uint8)
+            if len(self.chances) == 2
+            else self.chances.argmax(axis=0)
+        )
+
     def labels(self) -> np.ndarray:
         """The likeliest label of each voxel; 0 where no seed reaches."""
         image = self.seeds.copy(order="C")
         if len(self.unknown):
-            image.ravel()[self.unknown] = self.chances.argmax(axis=0) + 1
+            image.ravel()[self.unknown] = self.likeliest() + 1
         return image
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.errors import ConvergenceError, InputError, NoLiverError
 from ..core.formats import PathLike
-from ..core.grid import Box
+from ..core.grid import NOWHERE, Box
 from ..core.labels import LABEL_OF_SEED, Label, Seed, is_liver
 from ..core.options import Options
 from ..core.progress import Progress, part, silent
@@ -87,7 +87,7 @@ class Session:
     def automatic_seeds(self) -> tuple[np.ndarray, Box]:
         """The automatic seeds, on a box of the scan's grid."""
         if self.editor is None or self.failure:
-            return np.zeros((0, 0, 0), np.uint8), (slice(0, 0),) * 3
+            return np.zeros((0, 0, 0), np.uint8), NOWHERE
         draft = self.editor.draft
         box = self.scan.grid.box_around(draft.grid.corners())
         return nearest(Volume(draft.seeds, draft.grid), self.scan.grid.crop(box)).voxels, box
@@ -101,7 +101,7 @@ class Session:
         assert self.editor is not None
         grid, working = self.scan.grid, self.editor.draft.lattice.crop(shares.box)
         labels = np.zeros(grid.shape, np.uint8)
-        boxes = [(slice(0, 0),) * 3]
+        boxes = [NOWHERE]
         for label in sorted(shares.of):
             share = Volume(shares.of[label], working).crop(bounds(shares.of[label] > 0.5, 2))
             box = grid.box_around(share.grid.corners(1))

@@ -31,7 +31,7 @@ CASE_SETTINGS: dict[str, Any] = {
 
 
 class Base:
-    """Methods that compute take `wait`. With it they block, give their value and raise on failure; without, they give a `Job`."""
+    """With `wait`, a method that computes blocks, gives its value and raises on failure. Without, it gives a `Job`."""
 
     getParameterNode: Callable[[], Any]
 

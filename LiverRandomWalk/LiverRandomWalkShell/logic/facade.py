@@ -27,13 +27,13 @@ class Logic(Planning):
         self.batchRows: list[dict[str, Any]] = []
 
     def export(self, path: str, format: str | None = None, dicomSource: str = "", wait: bool = True) -> Any:
-        """Write the result as it is now. A `.dcm` refers to the series that the volume came from, or to `dicomSource`."""
+        """Write the result as it is now. A `.dcm` refers to the volume's own series, or to `dicomSource`."""
         check_format(path, format)
         self._checkOutput(path)
         source = (dicomSource or self.dicomSource()) if suffix_of(path) == ".dcm" else ""
         if suffix_of(path) == ".dcm" and not source:
             raise InputError(
-                "A DICOM export must refer to its source series. Load the CT from the DICOM database, or give its folder."
+                "A DICOM export needs its source series. Load the CT from the DICOM database, or give its folder."
             )
 
         def fill(frame: Frame, request: Message) -> None:

@@ -122,7 +122,7 @@ def _addMap(frame: Frame, reply: Message) -> None:
     model.SetAndObservePolyData(surfaces.polyDataOf(reply.mesh("surface"), frame))
     surfaces.paint(model, DISTANCE, reply.arrays["mm"], palette.DISTANCE_STOPS)
     legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(model)
-    legend.SetTitleText("mm (+ is outside the reference)")
+    legend.SetTitleText("mm")
     legend.SetLabelFormat("%.1f")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -68,9 +67,7 @@ class Measuring(Segmenting):
         return roles.stored(self.volume, "Failure") if self.resultNode is None else self.snapshot().summary
 
     def patient(self) -> Patient:
-        return Patient(
-            **{field.name: self.setting(field.name) or field.default for field in dataclasses.fields(Patient)}
-        )
+        return Patient(**{name: value for name in vars(Patient()) if (value := self.setting(name))})
 
     def volumetry(self) -> Volumetry:
         from LiverRandomWalkLib.measurement.volumetry import measure

@@ -41,7 +41,7 @@ class Segmenting(Base):
         return roles.find(self.volume, results.ROLE)
 
     def segment(self, volume: Any = None, wait: bool = True) -> Any:
-        """Segment with the current settings, keeping the user's strokes. Gives the result node, or None if it failed."""
+        """Segment with the current settings, keeping all strokes. Gives the result node, or None if it failed."""
         if volume is not None:
             self.setVolume(volume)
         return self._segment(dataclasses.asdict(self.options()), wait, centre=True)

@@ -14,7 +14,8 @@ class CorrectSection(Section):
         super().__init__(layout, logic, "Correct")
         self.entered = self.active = False
         self.label(
-            "Choose <i>Liver</i>, <i>Not liver</i> or <i>Lesion</i>, then paint a dab in the error. Add a segment for another organ."
+            "Choose <i>Liver</i>, <i>Not liver</i> or <i>Lesion</i>, then paint a dab in the error. "
+            "Add a segment for another organ."
         )
         self.editor = self.add(
             "", slicer.qMRMLSegmentEditorWidget(), "Paint and erase seeds. The result follows each stroke."

@@ -10,7 +10,7 @@ import qt
 
 from LiverRandomWalkLib.core.errors import LiverRandomWalkError
 from LiverRandomWalkLib.core.options import METHODS
-from LiverRandomWalkLib.core.result import STATUS_MEANINGS
+from LiverRandomWalkLib.core.result import STATUS_MEANINGS, Lesion
 
 from .controls import Section
 
@@ -70,9 +70,7 @@ class MainSection(Section):
         lines += map(item, summary["reasons"], summary["reason_points_lps"])
         if status == "failed" and self.logic.seedsNode is not None:
             lines.append("If there is a liver, paint a stroke in it under <i>Correct</i>.")
-        for lesion in lesions[:_LISTED_LESIONS]:
-            name = "Lesion candidate" if lesion["candidate"] else "Lesion"
-            lines.append(item(f"{name}: {lesion['volume_ml']:.1f} mL, {lesion['diameter_mm']:.0f} mm", lesion["point"]))
+        lines += (item(str(lesion), lesion.point) for lesion in map(Lesion.from_json, lesions[:_LISTED_LESIONS]))
         if len(lesions) > _LISTED_LESIONS:
             lines.append(f"and {len(lesions) - _LISTED_LESIONS} smaller ones")
         return lines + [f"<i>{html.escape(note)}</i>" for note in summary["notes"]]

@@ -10,7 +10,7 @@ import numpy as np
 import slicer
 
 from LiverRandomWalkLib.core.errors import InputError
-from LiverRandomWalkLib.core.grid import Box
+from LiverRandomWalkLib.core.grid import NOWHERE, Box, box_of, shape_of
 from LiverRandomWalkLib.core.labels import Label, segments_of
 from LiverRandomWalkLib.core.mesh import Mesh
 from LiverRandomWalkLib.core.result import Result
@@ -21,7 +21,7 @@ from LiverRandomWalkLib.preprocess.resample import nearest
 
 from . import roles
 from .frames import Frame
-from .segments import LABELMAP, NOWHERE, SURFACE, addSegment, labelmapOf, layers, onVolume, segmentIds, setLabelmap
+from .segments import LABELMAP, SURFACE, addSegment, labelmapOf, layers, onVolume, segmentIds, setLabelmap
 from .surfaces import polyDataOf
 
 ROLE = "Result"
@@ -98,7 +98,7 @@ def labelsOf(node: Any, frame: Frame) -> tuple[np.ndarray, Box]:
         byName = meaning_of(node.GetSegmentation().GetSegment(segmentId).GetName()) == Label.LESION
         meanings[segmentId] = int(number) if segmentId.startswith(_ID) and number.isdecimal() else Label.LESION * byName
     box = union([NOWHERE, *(part for _, part in parts.values())])
-    labels = np.zeros([part.stop - part.start for part in box], np.uint8)
+    labels = np.zeros(shape_of(box), np.uint8)
     for segmentId in sorted(
         filter(meanings.get, parts), key=lambda key: (meanings[key] <= Label.LESION, meanings[key])
     ):
@@ -123,12 +123,12 @@ def referenceOf(node: Any, frame: Frame, segmentId: str = "") -> Volume:
     ends = np.rint(grid.indices(np.vstack([frame.grid.corners(0), *(item.grid.corners(0) for item in found)]))).astype(
         int
     )
-    whole = grid.extended(tuple(slice(int(a), int(b) + 1) for a, b in zip(ends.min(axis=0), ends.max(axis=0))))
+    whole = grid.extended(box_of(ends))
     return Volume(np.logical_or.reduce([nearest(item, whole).voxels for item in found]), whole)
 
 
 def _parts(node: Any, frame: Frame) -> dict[str, tuple[np.ndarray, Box]]:
-    parts = dict.fromkeys(segmentIds(node), (np.zeros((0, 0, 0), bool), NOWHERE))
+    parts: dict[str, tuple[np.ndarray, Box]] = dict.fromkeys(segmentIds(node), (np.zeros((0, 0, 0), bool), NOWHERE))
     for layer, ids in layers(node, frame):
         voxels, box = onVolume(layer, frame)
         for value, segmentId in ids.items():

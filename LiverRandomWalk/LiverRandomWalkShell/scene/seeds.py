@@ -16,7 +16,7 @@ import numpy as np
 import slicer
 
 from LiverRandomWalkLib.core.errors import InputError
-from LiverRandomWalkLib.core.grid import Box
+from LiverRandomWalkLib.core.grid import Box, box_of, start_of
 from LiverRandomWalkLib.core.labels import Label, Seed
 from LiverRandomWalkLib.core.structures import Structure, meaning_of
 from LiverRandomWalkLib.preprocess.morphology import moved, union
@@ -65,12 +65,7 @@ def _fill(node: Any, frame: Frame, indices: np.ndarray, values: np.ndarray) -> N
     """All segments share one labelmap: the automatic seeds, with these edits over them."""
     segmentation = node.GetSegmentation()
     automatic, automaticBox = _original(node)
-    spans = (
-        [tuple(slice(int(a), int(b) + 1) for a, b in zip(indices.min(axis=0), indices.max(axis=0)))]
-        if len(indices)
-        else []
-    )
-    box = union([automaticBox, *spans])
+    box = union([automaticBox, box_of(indices)])
     voxels = moved(automatic, automaticBox, box)
     with slicer.util.NodeModify(node):
         roles.place(node, frame.volume)
@@ -85,7 +80,7 @@ def _fill(node: Any, frame: Frame, indices: np.ndarray, values: np.ndarray) -> N
         for key in reversed(seedOf):
             if key not in AUTOMATIC:
                 numberOfSeed[seedOf[key]] = numbers[key]
-        voxels[tuple((indices - [part.start for part in box]).T)] = numberOfSeed[values]
+        voxels[tuple((indices - start_of(box)).T)] = numberOfSeed[values]
         image = labelmapOf(voxels, box, frame)
         for key, number in numbers.items():
             setLabelmap(segmentation.GetSegment(key), image, number)
@@ -101,7 +96,7 @@ def fits(node: Any, frame: Frame) -> bool:
 
 
 def seedValues(node: Any) -> dict[str, int]:
-    """The seed value of each segment. One that the user added is a lesion by its name, or else a structure of its own."""
+    """The seed value of each segment. An added one is a lesion by its name, or else a structure of its own."""
     known = roles.stored(node, "Others") or {}
     values = {}
     for segmentId in segmentIds(node):
@@ -142,7 +137,7 @@ def edits(node: Any, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
             (automatic if segmentId in AUTOMATIC else painted)[here == labelValue] = values[segmentId]
     changed = np.where(automatic > 0, automatic, np.uint8(Seed.ERASED)) * (automatic != before)
     seeds = np.where(painted > 0, painted, changed)
-    return np.column_stack(indices)[seeds > 0] + [part.start for part in box], seeds[seeds > 0]
+    return np.column_stack(indices)[seeds > 0] + start_of(box), seeds[seeds > 0]
 
 
 def _original(node: Any) -> tuple[np.ndarray, Box]:

@@ -10,7 +10,7 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from LiverRandomWalkLib.core.grid import Box, Grid
+from LiverRandomWalkLib.core.grid import NOWHERE, Box, Grid
 from LiverRandomWalkLib.core.structures import Structure
 from LiverRandomWalkLib.core.volume import Volume
 from LiverRandomWalkLib.preprocess.morphology import grown, within
@@ -19,7 +19,6 @@ from LiverRandomWalkLib.preprocess.resample import nearest
 from .frames import SWAP, Frame, matrixOf, toWorld
 
 LABELMAP, SURFACE = "Binary labelmap", "Closed surface"
-NOWHERE = (slice(0, 0),) * 3
 
 
 def segmentIds(node: Any) -> list[str]:

@@ -6,7 +6,7 @@ import dataclasses
 import hashlib
 import os
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ... import __version__
@@ -104,7 +104,8 @@ def batch(
                 rows[task.name] = row or _lost(task)
                 now = time.monotonic()
                 if now - saved > _SAVE_SECONDS:
-                    _save(tasks, rows, folder)
+                    with suppress(OutputError):  # on Windows, a table that is open in a spreadsheet is locked
+                        _save(tasks, rows, folder)
                     saved = time.monotonic()
                 left = _duration((now - started) / count * (len(waiting) - count))
                 progress(f"{len(rows)} of {len(tasks)} cases done, about {left} left", len(rows) / len(tasks))

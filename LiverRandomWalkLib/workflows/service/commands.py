@@ -107,7 +107,7 @@ class Commands:
                 > 5
             ):
                 raise InputError(
-                    "That DICOM series is not the loaded volume, or lies elsewhere. Choose the series that it came from."
+                    "That DICOM series is not the loaded volume, or lies elsewhere. Choose the one that it came from."
                 )
             scan = source
             request.values["labels_affine"] = (

@@ -25,7 +25,7 @@ class Message:
             return {"values": self.values}
         with open(path, "wb") as stream:
             for array in self.arrays.values():
-                np.save(stream, array, allow_pickle=False)
+                np.save(stream, np.ascontiguousarray(array), allow_pickle=False)
         return {"values": self.values, "file": path, "names": list(self.arrays)}
 
     @classmethod

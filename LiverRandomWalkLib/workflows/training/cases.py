@@ -63,7 +63,7 @@ class Case:
 
 def read_cases(table: PathLike, root: PathLike | None = None) -> list[Case]:
     """Every row. A patient on both sides of the split is refused, as it would flatter every figure."""
-    cases = []
+    cases: list[Case] = []
     for row in read_table(table, _COLUMNS, root):
         ct, labels = row.path("ct"), row.path("labels")
         if ct is None or labels is None or not ct.exists() or not labels.exists():

@@ -27,7 +27,7 @@ from .settings import TrainingSettings
 
 _CHECKPOINT_SECONDS = 60
 _SAMPLES = {"surface": 8000, "lesion": 3000}  # of each view
-_DEPTHS = {"surface": 8, "lesion": 6}
+DEPTHS = {"surface": 8, "lesion": 6}
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def train(cases: list[Case], settings: TrainingSettings, checkpoint: Path, progr
     if not samples["surface"]:
         raise InputError("The net finds no liver in the training scans. Check the labels, or train for more steps.")
     progress("Boosting", 0.95)
-    return {"net": weights, **{name: fit_trees(found, settings, _DEPTHS[name]) for name, found in samples.items()}}
+    return {"net": weights, **{name: fit_trees(found, settings, DEPTHS[name]) for name, found in samples.items()}}
 
 
 def train_net(

@@ -10,4 +10,4 @@ class TrainingSettings:
     seed: int = 0
     steps: int = 12000  # of the net
     views: int = 4  # of each scan, for the trees
-    rounds: int = 200  # of boosting
+    rounds: int = 300  # of boosting

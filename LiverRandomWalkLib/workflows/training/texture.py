@@ -28,7 +28,7 @@ _EDGE_MM = 5.0
 def train(cases: list[Case], settings: TrainingSettings, checkpoint: Path, progress: Progress) -> dict[str, Any]:
     """The parts of a model. It takes a minute, so it needs no checkpoint."""
     rng = np.random.default_rng(settings.seed)
-    slices = []
+    slices: list[tuple[np.ndarray, np.ndarray]] = []
     for case in chosen(cases, rng):
         progress("Reading scans", 0.6 * len(slices) / SCANS)
         slices.append(largest_slice(case))

@@ -1,0 +1,61 @@
+"""`fused` on the labelled scans that it never saw, and overlays of the unlabelled ones."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from LiverRandomWalkLib import evaluate, read, segment
+from LiverRandomWalkLib.report.slices import overview
+
+from .scans import Labelled, held_out, markdown, test_scans
+
+_PHASE_SLICES_MM = 5.0
+
+
+def _table(cases: list[Labelled], title: str, output: Path) -> list[list[object]]:
+    rows, values = [], []
+
+    def cells(found: np.ndarray) -> list[str]:
+        return [f"{found[0]:.3f}", f"{100 * found[1]:+.1f} %", f"{found[2]:.2f}", f"{found[3]:.1f}", f"{found[4]:.1f}"]
+
+    for case in cases:
+        result = segment(case.scan)
+        m = evaluate(result, case.labels)
+        values.append([m.dice, m.rvd, m.asd_mm, m.msd_mm, m.sliver07])
+        rows.append([case.name, *cells(np.array(values[-1])), result.status])
+        overview(case.scan, result.mask, 250, 6, 8, case.labels).save(output / f"{case.name}.png")
+    mean = cells(np.mean(values, axis=0))
+    mean[1] += f" (absolute {100 * np.abs(values)[:, 1].mean():.1f} %)"
+    return [*rows, [f"**{title}**", *mean, ""]]
+
+
+def _unlabelled(data: Path, output: Path) -> str:
+    rows = []
+    for patient in [*sorted((data / "unlabelled").iterdir()), data / "dicom"]:
+        cells, comparable = [], []
+        for path in sorted(patient.iterdir()):
+            scan = read(path)
+            result, phase = segment(scan), path.name.split(".")[0]
+            overview(scan, result.mask, 250, 6, 8).save(output / f"{patient.name}-{phase}.png")
+            cells.append(f"{phase} {result.liver_ml or 0:.0f} ({result.status})")
+            if result.liver_ml and scan.grid.spacing_mm.max() <= _PHASE_SLICES_MM + 0.01:
+                comparable.append(result.liver_ml)
+        rows.append(
+            [
+                patient.name,
+                ", ".join(cells),
+                f"{100 * np.ptp(comparable) / np.mean(comparable):.1f} %" if len(comparable) > 1 else "",
+            ]
+        )
+    return markdown(["patient", "mL (status)", "range between phases, slices up to 5 mm"], rows)
+
+
+def run(data: Path, output: Path) -> str:
+    rows = _table(held_out(data), "held out, mean", output) + _table(test_scans(data), "test, mean", output)
+    return (
+        markdown(["scan", "Dice", "volume error", "ASD, mm", "MSD, mm", "SLIVER07", "status"], rows)
+        + "\n"
+        + _unlabelled(data, output)
+    )

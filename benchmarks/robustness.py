@@ -1,0 +1,66 @@
+"""Accuracy and status on degraded scans."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from LiverRandomWalkLib import Grid, Volume, segment
+from LiverRandomWalkLib.workflows.training.cases import Case
+
+from .conditions import CONDITIONS
+from .scans import Labelled, dice, markdown, unseen
+
+WRONG, GOOD, ALLOWED_FALL = 0.92, 0.95, 0.02
+
+
+def degraded(cases: list[Labelled]) -> Iterator[tuple[str, str, Volume, np.ndarray]]:
+    """Each scan's name, a condition, the changed scan and its true liver."""
+    for number, case in enumerate(cases):
+        original = Case(0, case.folder / "ct.nii.gz", case.folder / "labels.nii.gz", case.name, "", True).canvas()
+        for name, change in CONDITIONS.items():
+            canvas = dataclasses.replace(original)
+            change(canvas, np.random.default_rng(number))
+            canvas.hu = np.where(canvas.hu < -215, -1000, canvas.hu)  # the canvas holds air at the working floor
+            if len(canvas.hu) >= 4:
+                yield (
+                    case.name,
+                    name,
+                    Volume(canvas.hu.astype(np.float32), Grid.upright(canvas.hu.shape, canvas.spacing_mm)),
+                    canvas.liver > 0.5,
+                )
+
+
+def run(data: Path, output: Path) -> str:
+    found = {}
+    for scan_name, condition, scan, truth in degraded(unseen(data)):
+        result = segment(scan)
+        found[condition, scan_name] = 0.0 if result.mask is None else dice(result.mask.voxels, truth), result
+    rows = []
+    for condition in CONDITIONS:
+        own = [
+            (score, found["unchanged", name][0] - score, result.status)
+            for (kind, name), (score, result) in found.items()
+            if kind == condition
+        ]
+        scores, statuses = [score for score, _, _ in own], [status for _, _, status in own]
+        missed = sum(fall > ALLOWED_FALL and status == "ok" for _, fall, status in own)
+        figures = ["", ""] if condition == "no liver" else [f"{np.mean(scores):.3f}", f"{min(scores):.3f}"]
+        rows.append(
+            [condition, *figures, " / ".join(str(statuses.count(s)) for s in ("ok", "review", "failed")), missed]
+        )
+    wrong = [(score, result) for (kind, _), (score, result) in found.items() if score < WRONG and kind != "no liver"]
+    good = [result for score, result in found.values() if score >= GOOD and not result.cut_off]
+    passed = [f"{score:.3f}" for score, result in wrong if result.status == "ok"]
+    flagged = sum(result.status != "ok" for result in good)
+    listed = f" ({', '.join(passed)})" if passed else ""
+    return (
+        markdown(
+            ["condition", "mean Dice", "lowest", "ok / review / failed", "`ok` yet over 0.02 below unchanged"], rows
+        )
+        + f"\nResults under Dice {WRONG}: {len(wrong)}, of which `ok`: {len(passed)}{listed}. "
+        + f"Whole livers at Dice {GOOD} or more: {len(good)}, of which flagged: {flagged}.\n"
+    )

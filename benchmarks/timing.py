@@ -1,0 +1,42 @@
+"""Clocks for calls and for whole processes. Memory is read as Linux reports it."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import time
+from typing import Callable
+
+import numpy as np
+
+from .scans import ROOT
+
+COMMAND = (sys.executable, str(ROOT / "LiverRandomWalkLib"))
+# A child's peak memory starts from its parent's, so a small parent stands in between.
+_MEASURE = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).pid, 0)
+print(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, status)
+"""
+
+
+def seconds(call: Callable[[], object], repeats: int = 1) -> float:
+    """The median."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def process(*command: object, repeats: int = 1) -> tuple[float, float]:
+    """Median seconds and peak megabytes of a command, which must succeed."""
+    runs = np.array(
+        [subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, command)]).split() for _ in range(repeats)],
+        float,
+    )
+    if runs[:, 2].any():
+        raise RuntimeError(f"This command failed: {command}")
+    return float(np.median(runs[:, 0])), float(runs[:, 1].max())
