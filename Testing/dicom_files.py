@@ -18,7 +18,7 @@ def write_series(scan, folder, prefix="", **attributes):
         meta = FileMetaDataset()
         meta.MediaStorageSOPClassUID, meta.MediaStorageSOPInstanceUID = CTImageStorage, generate_uid()
         meta.TransferSyntaxUID = ExplicitVRLittleEndian
-        file = FileDataset("", {}, file_meta=meta, preamble=bytes(128))
+        file = FileDataset("", {}, file_meta=meta, preamble=bytes(128), is_implicit_VR=False)
         file.update(
             {
                 "SpecificCharacterSet": "ISO_IR 100",

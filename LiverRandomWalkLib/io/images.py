@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Union
 
@@ -88,8 +89,9 @@ def write_image(volume: Volume, path: Path, fields: Mapping[str, str]) -> None:
 def files_of(path: PathLike) -> list[Path]:
     """The file itself and, if it is a header, the file of its voxels."""
     path = Path(path).expanduser()
-    if path.is_file() and image_format(path) in ("Nrrd", "Meta"):
-        return [path, detached.data_file(path)[0]]
+    with suppress(OSError):  # reading it will tell what is wrong
+        if image_format(path) in ("Nrrd", "Meta"):
+            return [path, detached.data_file(path)[0]]
     return [path]
 
 

@@ -1,7 +1,8 @@
 """The context net: a small residual U-Net, run as numpy matrix products.
 
 It takes Hounsfield units at 3 mm, works at 6 to 48 mm, and gives logits at 3 mm: whole liver,
-lesion and, within the liver, whether the anatomy is mirrored along z, y or x.
+lesion and, within the liver, whether the anatomy is mirrored along z, y or x. Only the last of
+those three is reliable; lung and spine tell the others.
 
 Every layer is a matrix `NAME.weight`, laid out as (output, z, y, x, input) or,
 for the layers that double the resolution, (z, y, x, output; input), and a vector `NAME.bias`.

@@ -15,8 +15,6 @@ from ..preprocess.morphology import largest
 from ..preprocess.smooth import smooth
 from .status import middle_of
 
-_AXES = ("head and feet", "front and back", "left and right")
-
 
 @dataclass(frozen=True)
 class EvidenceParams:
@@ -31,14 +29,6 @@ class EvidenceParams:
 
 
 _LIMITS = EvidenceParams()
-
-
-def mirroring(votes: np.ndarray) -> Iterator[Finding]:
-    """`votes` holds the net's logits of a mirrored z, y and x, one column for each voxel of liver."""
-    swapped = [name for name, logits in zip(_AXES, votes) if np.mean(logits > 0) > 0.5]
-    if swapped:
-        unless = ", unless the patient has situs inversus" if swapped == [_AXES[2]] else ""
-        yield Finding(f"The anatomy has {', and '.join(swapped)} swapped. The header's orientation is wrong{unless}.")
 
 
 def second_liver(others: np.ndarray, grid: Grid) -> Iterator[Finding]:

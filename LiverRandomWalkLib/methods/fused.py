@@ -19,6 +19,7 @@ from ..io.model_files import load_model
 from ..learning import net, trees
 from ..lesions.segment import walk_lesions
 from ..measurement import evidence
+from ..measurement.orientation import swapped_axes
 from ..preprocess.intensity import sigmoid
 from ..preprocess.morphology import components, dilate, fill_holes
 from ..preprocess.resample import nearest
@@ -66,10 +67,11 @@ def _findings(seen: Survey, probability: np.ndarray, liver: np.ndarray) -> Itera
     context, half = seen.context, (slice(None, None, 2),) * 3
     grid = context.scan.grid
     halved = Grid(liver[half].shape, grid.affine @ np.diag([2, 2, 2, 1]))
-    yield from evidence.mirroring(seen.logits[net.MIRRORED][:, seen.liver])
+    coarse = nearest(Volume(liver > 0.5, grid), context.landmarks.grid)
+    yield from swapped_axes(coarse.voxels, context.landmarks, seen.logits[net.MIRRORED][-1][seen.liver])
     yield from evidence.second_liver((seen.logits[net.LIVER] > 0) & ~seen.liver, seen.grid)
     yield from evidence.doubts(sigmoid(context.liver_logit[half]), probability[half], liver[half], halved)
-    yield from evidence.position(nearest(Volume(liver > 0.5, grid), context.landmarks.grid), context.landmarks)
+    yield from evidence.position(coarse, context.landmarks)
 
 
 def boosted(context: Context, baseline: np.ndarray, band: np.ndarray, model: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from ..core.grid import Grid
 from ..core.volume import Volume
 
+_SLACK = 2.5e-3  # a skew this small moves no part of a liver by more than a third of a millimetre
 _BLOCK = 32  # rows of a banded matrix that go through one dense product
 _SLAB_VOXELS = 2_000_000  # source voxels held as floats at a time
 
@@ -50,7 +51,7 @@ def nearest(volume: Volume, target: Grid) -> Volume:
     if part.size == 0:
         return Volume(labels, target)
     inner = target.crop(box)
-    axes = _parallel_axes(source, inner)
+    axes = _parallel_axes(source, inner, slack=1e-4)
     if axes is not None:
         picked = volume.voxels
         for axis in range(3):
@@ -67,13 +68,14 @@ def nearest(volume: Volume, target: Grid) -> Volume:
     return Volume(labels, target)
 
 
-def _parallel_axes(source: Grid, target: Grid) -> list[int] | None:
-    """The target axis that runs along each source axis, or None if the grids are oblique."""
-    steps = np.abs(np.linalg.inv(source.affine[:3, :3]) @ target.affine[:3, :3])
+def _parallel_axes(source: Grid, target: Grid, slack: float = _SLACK) -> list[int] | None:
+    """The target axis that runs along each source axis, or None if they are more than `slack` radians apart."""
+    steps = np.abs(
+        np.linalg.inv(source.affine[:3, :3] / source.spacing_mm) @ (target.affine[:3, :3] / target.spacing_mm)
+    )
     axes = steps.argmax(axis=1)
-    drift = steps * target.shape
-    drift[range(3), axes] = 0
-    return list(axes) if len(set(axes)) == 3 and drift.max() < 0.05 else None
+    steps[range(3), axes] = 0
+    return list(axes) if len(set(axes)) == 3 and steps.max() < slack else None
 
 
 def _grown(source: Grid, target: Grid) -> tuple[slice, ...]:
@@ -100,7 +102,8 @@ def _source_indices(source: Grid, target: Grid, axis: int, target_axis: int) -> 
     """Centre and width of each target voxel along one source axis, in source voxels."""
     mapping = np.linalg.inv(source.affine) @ target.affine
     step = mapping[axis, target_axis]
-    centres = mapping[axis, 3] + step * target.coordinates(target_axis)
+    middle = np.array([target.coordinates(other).mean() for other in range(3)])  # where any skew is made exact
+    centres = mapping[axis] @ [*middle, 1] + step * (target.coordinates(target_axis) - middle[target_axis])
     half = step * target.widths(target_axis) / 2
     widths = np.abs(source.index_of(centres + half, axis) - source.index_of(centres - half, axis))
     return source.index_of(centres, axis), widths

@@ -45,10 +45,13 @@ class ClaimParams:
     bulk_cost: float = 4.0
     likeness_cost: float = 8.0
     lesion_reach_mm: float = 8.0
-    lesion_reach_per_length: float = 0.6
+    lesion_reach_per_length: float = 0.8
     lesion_hint_weight: float = 0.5
-    lesion_cost: float = 24.0
-    lesion_level: float = 0.5
+    lesion_cost: float = 10.0
+    #: A lesion's edge lies this far from the liver's intensity towards the stroke's.
+    lesion_level: float = 0.45
+    lesion_ball_weight: float = 2.0
+    lesion_margin_mm: float = 2.0
     organ_reach_mm: float = 100.0
 
 
@@ -176,6 +179,14 @@ def _lesion_cost(around: Surroundings, params: ClaimParams) -> np.ndarray:
     liver_hu = own + 40 if around.liver_hu is None else around.liver_hu
     gap = float(np.copysign(max(abs(own - liver_hu), 8), own - liver_hu))
     evidence = np.clip(8 * ((hu - liver_hu) / gap - params.lesion_level), -5, 3)
+    # A stroke across a lesion is about its diameter. A dab says nothing of the size.
+    marks = np.argwhere(around.stroke) * around.spacing_mm
+    centre, half_mm = marks.mean(axis=0), float(np.linalg.norm(marks - marks.mean(axis=0), axis=1).max())
+    offsets = np.ix_(*(np.arange(n) * mm - at for n, mm, at in zip(hu.shape, around.spacing_mm, centre)))
+    inwards = 1 - np.sqrt(sum(np.square(offset, dtype=np.float32) for offset in offsets)) / (
+        half_mm + params.lesion_margin_mm
+    )
+    evidence += params.lesion_ball_weight * float(np.clip(half_mm / 3 - 1, 0, 1)) * np.clip(3 * inwards, -1, 1)
     if around.lesion_hint is not None:
         hint = np.clip(around.lesion_hint, -6, 6)
         evidence += params.lesion_hint_weight * (hint - min(around.typical(hint) - 2, 0))

@@ -12,8 +12,9 @@ from .adapter import application, pythonqt
 
 application.install()
 
-import LiverRandomWalk as module  # noqa: E402
 from LiverRandomWalkShell.scene.frames import RAS_TO_LPS, SWAP, Frame  # noqa: E402
+
+import LiverRandomWalk as module  # noqa: E402
 
 
 def add_volume(scan, name="CT"):

@@ -1,4 +1,4 @@
-"""Supplies what slicer-core lacks of the application: `qt`, `ctk`, a scene with its logics, and the scripted module bases."""
+"""What slicer-core lacks of the application: `qt`, `ctk`, a scene with its logics, and the module base classes."""
 
 import os
 import sys

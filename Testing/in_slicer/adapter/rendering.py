@@ -1,9 +1,13 @@
 """Slicer's own slice and 3D views, drawn off screen."""
 
+import itertools
+
 import numpy as np
 import slicer
 import vtk
 from vtk.util import numpy_support
+
+_NUMBERS = itertools.count(1)  # view nodes are singletons by name, and outlive a cleared scene
 
 
 class View:
@@ -44,7 +48,7 @@ class View:
 class ThreeDView(View):
     def __init__(self, size=(600, 450)):
         node = slicer.vtkMRMLViewNode()
-        node.SetLayoutName("1")
+        node.SetLayoutName(str(next(_NUMBERS)))
         node.SetMappedInLayout(1)
         node = slicer.mrmlScene.AddNode(node)
         node.SetBoxVisible(False)
@@ -76,7 +80,9 @@ class SliceView(View):
         self.logic.SetMRMLApplicationLogic(slicer.app.applicationLogic())
         self.logic.SetMRMLScene(slicer.mrmlScene)
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(slicer.mrmlScene)
-        self.node = self.logic.AddSliceNode("Red")
+        self.node = self.logic.AddSliceNode(f"Slice{next(_NUMBERS)}")
+        self.node.AddSliceOrientationPreset("Radiological", slicer.util.vtkMatrixFromArray(np.diag([-1.0, 1, 1])))
+        self.node.SetOrientation("Radiological")
         self.node.SetDimensions(*size, 1)
         self.node.SetFieldOfView(400, 400 * size[1] / size[0], 1)
         super().__init__(

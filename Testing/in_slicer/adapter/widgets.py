@@ -13,6 +13,7 @@ class ctkCollapsibleButton(QtWidgets.QAbstractButton):
     def __init__(self):
         super().__init__()
         self.setContentsMargins(0, self._HEADER, 0, 0)
+        self.setSizePolicy(QtWidgets.QSizePolicy.Preferred, QtWidgets.QSizePolicy.Preferred)
 
     @property
     def collapsed(self):

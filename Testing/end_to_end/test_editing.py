@@ -1,0 +1,120 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.core.options import Options
+from LiverRandomWalkLib.methods.editing import Editor
+from LiverRandomWalkLib.phantom.abdomen import LESION, SPLEEN
+from LiverRandomWalkLib.seeds.edits import Edits
+from LiverRandomWalkLib.workflows.case import Session
+from Testing.helpers import AXIS_ORDERS, ball, dice, reordered, saved
+
+
+@pytest.fixture(scope="module")
+def session(phantom):
+    return Session(phantom.scan)
+
+
+def painted(grid, *strokes):
+    seeds = np.zeros(grid.shape, np.uint8)
+    for value, point, radius_mm in strokes:
+        seeds[ball(grid, point, radius_mm)] = value
+    return lib.Volume(seeds, grid)
+
+
+def labels_after(session, *strokes):
+    grid = session.scan.grid
+    return session.result(Edits.of(painted(grid, *strokes), grid)).mask.voxels
+
+
+def spoiled(phantom, centre, radius_mm, liver, hu=(-1000, 1000)):
+    """A session whose method was sure of a wrong ball."""
+    session = Session(phantom.scan)
+    draft = session.editor.draft
+    wrong = ball(draft.grid, centre, radius_mm) & (draft.hu > hu[0]) & (draft.hu < hu[1])
+    changes = {
+        "liver": np.where(wrong, np.float32(liver), draft.liver),
+        "confidence": np.where(wrong, np.float32(16 * liver - 8), draft.confidence),
+    }
+    session.editor = Editor(session.scan, dataclasses.replace(draft, **changes))
+    return session
+
+
+def wrong_ml(labels, result):
+    return result.mask.grid.volume_ml((labels > 0) != (result.mask.voxels > 0))
+
+
+def test_a_dab_takes_in_a_missed_lobe(phantom, result):
+    session = spoiled(phantom, (35, -70, 30), 40, liver=0)
+    before = wrong_ml(session.result().mask.voxels, result)
+    assert before > 40 and wrong_ml(labels_after(session, (1, (32, -68, 30), 4)), result) < 0.3 * before
+
+
+@pytest.mark.parametrize("value", [2, 255])
+def test_a_dab_or_the_eraser_removes_a_leak(phantom, result, value):
+    session = spoiled(phantom, (-66, 48, -58), 28, liver=1, hu=(120, 300))
+    before = wrong_ml(session.result().mask.voxels, result)
+    after = wrong_ml(labels_after(session, (value, (-66, 48, -52), 4 if value == 2 else 33)), result)
+    assert before > 20 and after < 0.35 * before
+
+
+def test_a_painted_seed_is_never_overruled(session, phantom):
+    strokes = [
+        (1, (0, 0, -110), 3),
+        (2, (-100, 0, 0), 8),
+        (1, (-100, 0, 0), 2),
+        (3, (-60, 30, 20), 2),
+        (9, (-100, -30, 30), 2),
+    ]
+    seeds, labels = painted(phantom.scan.grid, *strokes).voxels, labels_after(session, *strokes)
+    for value, label in ((1, 1), (2, 0), (3, 2), (9, 9)):
+        assert set(labels[seeds == value]) == {label}
+
+
+def test_earlier_edits_leave_no_trace(session, phantom):
+    strokes = [(2, (-125, 0, 0), 3), (1, (-112, 0, 8), 3)]
+    labels_after(session, strokes[1], (4, SPLEEN, 4))
+    assert np.array_equal(labels_after(session, *strokes), labels_after(Session(phantom.scan), *strokes))
+
+
+def test_a_stroke_that_agrees_changes_nothing_alone_and_holds_back_another(session, result):
+    agreeing, removing = (1, (-112, 0, 8), 3), (2, (-125, 0, 0), 3)
+    assert wrong_ml(labels_after(session, agreeing), result) < 0.2
+    assert wrong_ml(labels_after(session, agreeing, removing), result) < 0.9 * wrong_ml(
+        labels_after(session, removing), result
+    )
+
+
+def test_one_stroke_segments_a_lesion_and_it_counts_as_accepted(session, phantom, result):
+    grid = phantom.scan.grid
+    edited = session.result(
+        Edits.of(painted(grid, *((3, np.add(LESION, (x, 0, 0)), 2.5) for x in range(-12, 13, 2))), grid)
+    )
+    assert dice(edited.mask.voxels == 2, phantom.labels.voxels == 2) > 0.85 and edited.liver_ml == pytest.approx(
+        result.liver_ml, abs=1
+    )
+    assert [(item.candidate, round(item.diameter_mm / 32)) for item in edited.lesions] == [(False, 1)]
+
+
+@pytest.mark.parametrize("value", [1, 2])
+def test_one_stroke_removes_a_candidate(phantom, value):
+    session, lesion = Session(phantom.scan, Options(lesions=True)), ball(phantom.scan.grid, LESION, 20)
+    assert (session.result().mask.voxels[lesion] == 2).any() and not (
+        labels_after(session, (value, LESION, 2.5))[lesion] == 2
+    ).any()
+
+
+def test_seeds_in_a_file_on_other_axes_give_the_same(session, phantom, segmenting, tmp_path):
+    stroke = (2, (-125, 0, 0), 4)
+    seeds = saved(reordered(painted(phantom.scan.grid, stroke), *AXIS_ORDERS[29]), tmp_path / "seeds.nrrd")
+    outcome = segmenting(saved(phantom.scan, tmp_path / "a.nii"), "--seeds", seeds)
+    assert outcome.printed["seeds_edited"] and dice(outcome.voxels, labels_after(session, stroke)) > 0.9999
+
+
+def test_seeds_of_another_scan_are_refused(phantom):
+    elsewhere = lib.Volume(np.ones((3, 3, 3), np.uint8), lib.Grid.upright((3, 3, 3), (1, 1, 1), (0, 0, 900)))
+    for seeds, cause in ((elsewhere, "outside the scan"), (phantom.scan, "not a scan")):
+        with pytest.raises(lib.InputError, match=cause):
+            lib.segment(phantom.scan, seeds=seeds)

@@ -1,0 +1,185 @@
+"""Each export is read back by another library, and compared in patient coordinates."""
+
+import dataclasses
+
+import numpy as np
+import pydicom
+import pytest
+import SimpleITK as sitk
+
+import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.core.result import Finding
+from LiverRandomWalkLib.dicom_export.contours import outlines
+from LiverRandomWalkLib.workflows.saved import result_of
+from Testing.dicom_files import PATIENT, write_series
+from Testing.helpers import reordered, run, saved, tilted, with_voxels
+
+REASON = 'Check the dome: "ü" = 5 \\ 3.'
+
+
+@pytest.fixture(scope="module", params=["plain", "flipped", "tilted", "gap"])
+def case(request, phantom, tmp_path_factory):
+    """A series, its files, and a result on it that is for review."""
+    folder = tmp_path_factory.mktemp(request.param)
+    change = {"flipped": lambda v: reordered(v, (0, 2, 1), (-1, -1, 1)), "tilted": tilted}.get(
+        request.param, lambda v: v
+    )
+    files = write_series(change(phantom.scan), folder)
+    if request.param == "gap":
+        files.pop(40).unlink()
+    scan = lib.read(folder)
+    return dataclasses.replace(result_of(scan, phantom.labels), findings=(Finding(REASON, (1.0, 2.0, 3.0)),)), files
+
+
+def labels_at(result, points):
+    return result.mask.voxels[tuple(np.rint(result.mask.grid.indices(points)).astype(int).T)]
+
+
+def test_seg(case, tmp_path):
+    pytest.importorskip("highdicom")
+    result, files = case
+    lib.write(result, tmp_path / "seg.dcm")
+    seg, sources = (
+        pydicom.dcmread(tmp_path / "seg.dcm"),
+        {file.SOPInstanceUID: file for file in map(pydicom.dcmread, files)},
+    )
+    shared = seg.SharedFunctionalGroupsSequence[0]
+    steps = (
+        np.reshape(shared.PlaneOrientationSequence[0].ImageOrientationPatient, (2, 3))[::-1]
+        * np.array(shared.PixelMeasuresSequence[0].PixelSpacing)[:, None]
+    )
+    counts = {1: 0, 2: 0}
+    for frame, groups in zip(seg.pixel_array, seg.PerFrameFunctionalGroupsSequence):
+        number, position = (
+            groups.SegmentIdentificationSequence[0].ReferencedSegmentNumber,
+            groups.PlanePositionSequence[0].ImagePositionPatient,
+        )
+        assert (
+            sources[
+                groups.DerivationImageSequence[0].SourceImageSequence[0].ReferencedSOPInstanceUID
+            ].ImagePositionPatient
+            == position
+        )
+        assert (labels_at(result, np.argwhere(frame) @ steps + position) >= number).all()
+        counts[number] += np.count_nonzero(frame)
+    assert counts == {number: np.count_nonzero(result.mask.voxels >= number) for number in counts}
+    assert seg.SegmentSequence[0].SegmentDescription == f"Status: review. {REASON}" and seg.PatientName == PATIENT
+    assert seg.SegmentSequence[0].SegmentedPropertyTypeCodeSequence[0].CodeValue == "10200004"
+
+
+def filled(polygons, shape):
+    draw = pytest.importorskip("skimage.draw")
+    return np.logical_xor.reduce([np.zeros(shape, bool), *(draw.polygon2mask(shape, polygon) for polygon in polygons)])
+
+
+def test_outlines_give_back_any_mask():
+    mask = np.random.default_rng(0).random((30, 40)) > 0.45
+    assert np.array_equal(filled(outlines(mask), mask.shape), mask)
+
+
+def test_rtstruct(case, tmp_path):
+    result, files = case
+    lib.write(result, tmp_path / "rt.dcm", format="rtstruct")
+    structures = pydicom.dcmread(tmp_path / "rt.dcm")
+    assert structures.StructureSetDescription == f"Status: review. {REASON}" and structures.PatientName == PATIENT
+    assert [roi.ROIName for roi in structures.StructureSetROISequence] == ["Liver", "Lesions"]
+    for path in files[::4]:
+        image, uid = sitk.ReadImage(str(path)), pydicom.dcmread(path).SOPInstanceUID
+        k = round(result.mask.grid.indices(np.array([image.GetOrigin()]))[0, 0])
+        for number, roi in enumerate(structures.ROIContourSequence, 1):
+            own = [
+                np.reshape(c.ContourData, (-1, 3))
+                for c in roi.ContourSequence
+                if c.ContourImageSequence[0].ReferencedSOPInstanceUID == uid
+            ]
+            indices = [
+                np.array([image.TransformPhysicalPointToContinuousIndex(point.tolist()) for point in points])
+                for points in own
+            ]
+            assert all(np.abs(index[:, 2]).max() < 0.01 for index in indices)
+            assert np.array_equal(
+                filled([index[:, 1::-1] for index in indices], result.mask.grid.shape[1:]),
+                result.mask.voxels[k] >= number,
+            )
+
+
+def test_stl(case, tmp_path):
+    vtk = pytest.importorskip("vtk")
+    result = case[0]
+    lib.write(result, tmp_path / "liver.stl")
+    reader, edges, mass = vtk.vtkSTLReader(), vtk.vtkFeatureEdges(), vtk.vtkMassProperties()
+    reader.SetFileName(str(tmp_path / "liver.stl"))
+    edges.FeatureEdgesOff()
+    for step in (edges, mass):
+        step.SetInputConnection(reader.GetOutputPort())
+        step.Update()
+    points = result.mask.grid.points(np.argwhere(result.mask.voxels))
+    assert edges.GetOutput().GetNumberOfCells() == 0 and mass.GetVolume() / 1000 == pytest.approx(
+        result.liver_ml, rel=0.01
+    )
+    assert (
+        pytest.approx(np.array([points.min(axis=0), points.max(axis=0)]), abs=5)
+        == np.reshape(reader.GetOutput().GetBounds(), (3, 2)).T
+    )
+    assert "review" in reader.GetHeader() and "SPACE=LPS" in reader.GetHeader()
+
+
+def test_surfaces_face_outwards_and_close_at_the_scans_edge():
+    pytest.importorskip("vtk")
+    from LiverRandomWalkLib.preprocess.surface import surface_of
+
+    grid = lib.Grid.upright((8, 60, 50), (10, 1, 1))
+    mesh = surface_of(lib.Volume(np.ones(grid.shape, bool), grid))
+    assert mesh.volume_ml == pytest.approx(240, rel=0.01)
+    assert (((mesh.points - mesh.points.mean(axis=0)) * mesh.normals).sum(axis=1) > 0).all()
+
+
+@pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".seg.nrrd", ".mha"])
+def test_masks_carry_status_reasons_and_candidates(phantom, result, tmp_path, suffix):
+    doubted = dataclasses.replace(result, findings=(Finding(REASON, (1.0, 2.0, 3.0)), Finding("Long. " * 30)))
+    lib.write(doubted, tmp_path / f"a{suffix}")
+    found = result_of(phantom.scan, tmp_path / f"a{suffix}")
+    assert found.summary() == doubted.summary() and np.array_equal(found.mask.voxels, result.mask.voxels)
+
+
+def test_seg_without_highdicom_or_a_series_names_the_remedy(case, result, tmp_path, monkeypatch):
+    with pytest.raises(lib.LiverRandomWalkError, match="Segment the DICOM folder"):
+        lib.write(result, tmp_path / "a.dcm")
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    with pytest.raises(lib.LiverRandomWalkError, match="pip_install"):
+        lib.write(case[0], tmp_path / "a.dcm")
+
+
+def test_the_report_is_whole_escaped_and_anonymous(case, phantom, tmp_path):
+    result, files = case
+    plane = lib.Plane((-50, 0, 0), (1, 0, 0))
+    lib.write_report(
+        files[0].parent,
+        result,
+        tmp_path / "r.html",
+        case="<script>x</script>",
+        planes=[plane],
+        keep="left",
+        reference=phantom.labels,
+        patient=lib.Patient(170, 70),
+    )
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    for text in (
+        "&lt;script&gt;",
+        "Check the dome: &quot;",
+        f"{result.liver_ml:.0f} mL",
+        "Vauthey",
+        "Future liver remnant",
+        "SLIVER07",
+        "<svg",
+        "not a medical device",
+    ):
+        assert text in page
+    assert page.count("<img") == page.count('src="data:') == 6
+    assert not any(text in page for text in ("<script", "Secret", "http:", "https:", str(files[0].parent)))
+
+
+def test_a_mask_of_another_scan_is_not_reported_as_sound(phantom, tmp_path, capsys):
+    moved = with_voxels(phantom.labels, np.roll(phantom.labels.voxels, 60, axis=2))
+    printed = run(capsys, "measure", saved(phantom.scan, tmp_path / "ct.nii"), saved(moved, tmp_path / "m.nii"))[1]
+    assert printed["status"] == "review" and "belongs to this scan" in printed["reasons"][-1]

@@ -1,0 +1,87 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.cli.main import main
+from LiverRandomWalkLib.io.model_files import load_model
+from LiverRandomWalkLib.workflows.training.cases import read_cases
+from LiverRandomWalkLib.workflows.training.run import train
+from LiverRandomWalkLib.workflows.training.settings import TrainingSettings
+from Testing.helpers import dice, saved
+
+
+@pytest.fixture
+def table(phantom, tmp_path):
+    saved(phantom.scan, tmp_path / "ct.nii")
+    saved(phantom.labels, tmp_path / "labels.nii")
+    (tmp_path / "junk.nii").write_text("a held-out scan must never be read")
+    (tmp_path / "t.csv").write_text("ct,labels,patient,split\nct.nii,labels.nii,a,\njunk.nii,junk.nii,b,held out\n")
+    return tmp_path / "t.csv"
+
+
+def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    from LiverRandomWalkLib.workflows.training import fused
+
+    monkeypatch.setattr(fused, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("LiverRandomWalkLib.learning.net_training.SHAPES", ((48, 48, 48),))
+    cases, settings = read_cases(table)[:1], TrainingSettings(steps=4)
+
+    def interrupt(stage, done):
+        if done >= 0.5:
+            raise lib.Cancelled
+
+    whole = fused.train_net(cases, settings, tmp_path / "a", lambda *_: None)
+    with pytest.raises(lib.Cancelled):
+        fused.train_net(cases, settings, tmp_path / "b", interrupt)
+    shares = []
+    resumed = fused.train_net(cases, settings, tmp_path / "b", lambda stage, done: shares.append(done))
+    assert min(shares) == 0.5 and all(np.array_equal(whole[name], resumed[name]) for name in whole)
+    with pytest.raises(lib.InputError, match="other scans or settings"):
+        fused.train_net(cases, TrainingSettings(steps=5), tmp_path / "b", interrupt)
+
+
+def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypatch, segmenting):
+    pytest.importorskip("torch")
+    pytest.importorskip("catboost")
+    from LiverRandomWalkLib.learning.net_training import TorchNet
+
+    # A net needs an hour to learn, so the shipped one stands in for the result of these two steps.
+    monkeypatch.setattr(TorchNet, "export", lambda self: load_model(None, "fused").part("net"))
+    assert (
+        main(["train", str(table), "-o", str(tmp_path / "m.npz"), "--steps", "2", "--views", "2", "--rounds", "20"])
+        == 0
+    )
+    outcome = segmenting(tmp_path / "ct.nii", "--model", tmp_path / "m.npz", "--lesions")
+    assert (
+        outcome.printed["model_version"]
+        == load_model(tmp_path / "m.npz", "fused").version
+        != load_model(None, "fused").version
+    )
+    assert dice(outcome.voxels, phantom.labels.voxels) > 0.96 and not (tmp_path / "m.npz.checkpoint").exists()
+
+
+def test_texture_training_is_seeded(table, phantom, tmp_path):
+    pytest.importorskip("sklearn")
+    for name in ("a.npz", "b.npz"):
+        train(table, tmp_path / name, "texture")
+    assert (tmp_path / "a.npz").read_bytes() == (tmp_path / "b.npz").read_bytes()
+    assert (
+        lib.evaluate(lib.segment(phantom.scan, method="texture", model=tmp_path / "a.npz"), phantom.labels).dice > 0.9
+    )
+
+
+def test_a_patient_on_both_sides_is_refused(table):
+    table.write_text(table.read_text().replace(",b,", ",A,"))
+    with pytest.raises(lib.InputError, match="Line 3: this patient is both"):
+        read_cases(table)
+
+
+def test_the_committed_split_holds_out_a_fifth_of_the_patients():
+    with (Path(__file__).parents[2] / "training" / "split.csv").open() as stream:
+        rows = list(csv.DictReader(stream))
+    held, trained = ({row["patient"] for row in rows if row["split"] == split} for split in ("held_out", "train"))
+    assert (len(held), len(trained), held & trained) == (7, 25, set())

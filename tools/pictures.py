@@ -1,0 +1,66 @@
+"""Draw the pictures of the docs on Slicer's libraries: python -m tools.pictures FOLDER [CT REFERENCE].
+
+It needs the `slicer-test` extra. Without a CT it shows the phantom. With one, commit liver.png
+alone: the others hold slices of the scan.
+"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import slicer
+from PIL import Image
+
+from LiverRandomWalkLib import make_phantom, read
+from Testing.in_slicer.adapter.rendering import SliceView, ThreeDView
+from Testing.in_slicer.driver import User, add_volume
+
+
+def main(folder: Path, *paths: str) -> None:
+    scan, truth = map(read, paths) if paths else vars(make_phantom((1.5, 1, 1))).values()
+    user, slices, solid = User(), SliceView(), ThreeDView()
+    from LiverRandomWalkShell.selftest import addSegment
+
+    logic, panel, volume = user.logic, user.panel, add_volume(scan)
+    user.settle()
+    logic.configure(lesions=True, height_cm=170, weight_kg=70)
+    user.click(panel.main.segment)
+
+    def save(name: str, *views: np.ndarray) -> None:
+        user.window.resize(430, 100)
+        user.window.adjustSize()
+        user.settle()
+        user.window.grab().save(str(folder / name))
+        with Image.open(folder / name) as side:
+            sheet = Image.new("RGB", (side.width + 600, max(side.height, 450 * len(views))), (239, 239, 239))
+            sheet.paste(side)
+            for number, pixels in enumerate(views):
+                sheet.paste(Image.fromarray(pixels), (side.width, 450 * number))
+        sheet.save(folder / name, optimize=True)
+
+    Image.fromarray(solid.look_at(logic.resultNode)).save(folder / "liver.png", optimize=True)
+    user.open(panel.correct)
+    save("slicer.png", slices.pixels(), solid.look_at(logic.resultNode))
+    panel.correct.box.collapsed = True
+    user.click(user.open(panel.resection).addPlane)
+    logic.planeNodes[0].SetNormalWorld([0.9, 0.4, 0])
+    user.click(user.open(panel.volumes).accept)
+    sides = solid.look_at(logic.resultNode)
+    logic.planeNodes[0].SetDisplayVisibility(False)
+    panel.resection.box.collapsed = True
+    reference = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Reference")
+    reference.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+    addSegment(reference, "Liver", truth.voxels > 0, volume)
+    logic.compare(reference)
+    distances = solid.look_at(logic.resultNode)
+    logic.showModel(None)
+    user.open(panel.resection)
+    save("planning.png", sides, distances)
+    for view in (slices, solid, user):
+        view.close()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *sys.argv[2:])
