@@ -1,16 +1,16 @@
-"""What each stage of `fused` adds. It trains the trees again without anatomy, so it needs the `train` extra."""
+"""What each stage of `fused` adds. It trains the trees again with anatomy, so it needs the `train` extra."""
 
 from __future__ import annotations
 
-import dataclasses
 from pathlib import Path
 
 import numpy as np
 
 from LiverRandomWalkLib import Volume, evaluate, segment
 from LiverRandomWalkLib.io.model_files import load_model
+from LiverRandomWalkLib.learning import trees
 from LiverRandomWalkLib.methods.fused import boosted, one_solid
-from LiverRandomWalkLib.methods.survey import survey
+from LiverRandomWalkLib.methods.survey import Survey, survey
 from LiverRandomWalkLib.preprocess.intensity import sigmoid
 from LiverRandomWalkLib.preprocess.resample import resample
 from LiverRandomWalkLib.workflows.training import fused
@@ -20,35 +20,47 @@ from LiverRandomWalkLib.workflows.training.settings import TrainingSettings
 from .scans import ROOT, held_out, markdown, test_scans, unseen
 
 
-def _trees_without_anatomy(data: Path, net: dict[str, np.ndarray], names: list[str]) -> dict[str, np.ndarray]:
-    settings, blind = TrainingSettings(), np.array([not name.startswith("anatomy") for name in names])
+def _with_anatomy(seen: Survey, voxels: np.ndarray) -> np.ndarray:
+    """The shipped features, and as two more rows of bytes the height below the dome and the depth in the rib cage."""
+    marks, grid = seen.landmarks, seen.context.scan.grid
+    points = grid.points(np.column_stack(np.unravel_index(voxels, grid.shape)))
+    top = grid.corners()[:, 2].max() if marks.dome_point is None else marks.dome_point[2]
+    places = np.rint(marks.grid.indices(points)).astype(int).clip(0, np.array(marks.grid.shape) - 1)
+    extra = np.array([top - points[:, 2] + 30, 2 * marks.cage_depth_mm[tuple(places.T)] + 40])
+    return np.vstack([seen.context.features(voxels), extra.clip(0, 255).astype(np.uint8)])
+
+
+def _trees_with_anatomy(data: Path, net: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    settings = TrainingSettings()
     samples = [
-        dataclasses.replace(found, features=found.features * blind[:, None])
+        found
         for number, case in enumerate(c for c in read_cases(ROOT / "training" / "split.csv", data) if c.split == TRAIN)
-        for name, found in fused.sample_case(case, net, settings.views, np.random.default_rng([settings.seed, number]))
+        for name, found in fused.sample_case(
+            case, net, settings.views, np.random.default_rng([settings.seed, number]), _with_anatomy
+        )
         if name == "surface"
     ]
     return fused.fit_trees(samples, settings, fused.DEPTHS["surface"])
 
 
 def run(data: Path, output: Path) -> str:
-    model, blind, scores = load_model(None, "fused"), None, []
+    model, scores = load_model(None, "fused"), []
+    anatomical = _trees_with_anatomy(data, model.part("net"))
     for case in unseen(data):
         seen = survey(case.scan, model.part("net"))
         context, band = seen.context, seen.surface_band()
-        blind = blind or _trees_without_anatomy(
-            data, model.part("net"), [name for name, *_ in context.named_features(band[:1])]
-        )
         logits = [
             context.liver_logit,
-            *(boosted(context, context.liver_logit, band, trees) for trees in (blind, model.part("surface"))),
+            boosted(context, context.liver_logit, band, model.part("surface")),
+            context.liver_logit.copy(),
         ]
+        logits[-1].ravel()[band] += trees.score(anatomical, _with_anatomy(seen, band))
         shares = (Volume(sigmoid(one_solid(logit, seen.lattice.voxel_ml)), context.scan.grid) for logit in logits)
         masks = [Volume(resample(share, case.scan.grid).voxels > 0.5, case.scan.grid) for share in shares]
         scores.append(
             [(m.dice, m.asd_mm) for m in (evaluate(mask, case.labels) for mask in (*masks, segment(case.scan)))]
         )
-    stages = ("net", "+ trees, without dome and rib cage", "+ dome and rib cage", "+ walker")
+    stages = ("net", "net and trees", "the same, with dome and rib cage as features", "net, trees and walker (shipped)")
     means = [np.mean(part, axis=0) for part in (scores[: len(held_out(data))], scores[-len(test_scans(data)) :])]
     rows = [
         [stage, *(text for mean in means for text in (f"{mean[n, 0]:.4f}", f"{mean[n, 1]:.2f}"))]

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from LiverRandomWalkLib import evaluate, read, segment
+from LiverRandomWalkLib.measurement.metrics import on_one_grid
+from LiverRandomWalkLib.preprocess.morphology import dilate, erode
 from LiverRandomWalkLib.report.slices import overview
 
 from .scans import Labelled, held_out, markdown, test_scans
@@ -29,6 +31,26 @@ def _table(cases: list[Labelled], title: str, output: Path) -> list[list[object]
     mean = cells(np.mean(values, axis=0))
     mean[1] += f" (absolute {100 * np.abs(values)[:, 1].mean():.1f} %)"
     return [*rows, [f"**{title}**", *mean, ""]]
+
+
+def _errors(cases: list[Labelled]) -> str:
+    """The wrong volume by kind. A rim is what disappears under one erosion of about 1.5 mm, or one slice."""
+    sizes = []
+    for case in cases:
+        result = segment(case.scan)
+        found, true, grid = on_one_grid(result.cropped(), case.labels)
+        steps, row = max(round(1.5 / grid.spacing_mm[1]), 1), []
+        for wrong in (found & ~true, true & ~found):
+            thick = (
+                dilate(erode(wrong, steps, (1, 2)) & (erode(wrong, 1, (0,)) | (grid.spacing_mm[0] > 4)), steps + 1)
+                & wrong
+            )
+            row += [grid.volume_ml(wrong & ~thick), grid.volume_ml(thick)]
+        sizes.append(row)
+    kinds = ("thin rim, too much", "thick parts, too much", "thin rim, too little", "thick parts, too little")
+    return markdown(
+        ["wrong volume", "mean mL"], ([kind, f"{ml:.0f}"] for kind, ml in zip(kinds, np.mean(sizes, axis=0)))
+    )
 
 
 def _unlabelled(data: Path, output: Path) -> str:
@@ -56,6 +78,8 @@ def run(data: Path, output: Path) -> str:
     rows = _table(held_out(data), "held out, mean", output) + _table(test_scans(data), "test, mean", output)
     return (
         markdown(["scan", "Dice", "volume error", "ASD, mm", "MSD, mm", "SLIVER07", "status"], rows)
+        + "\n"
+        + _errors(held_out(data) + test_scans(data))
         + "\n"
         + _unlabelled(data, output)
     )

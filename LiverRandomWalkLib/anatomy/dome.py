@@ -54,4 +54,4 @@ def find_dome(lung: np.ndarray, grid: Grid, params: DomeParams = DomeParams()) -
     region = ~dilate(~fill_holes(dilate(footprint, steps)), steps) | footprint
     depth = ndimage.distance_transform_edt(region & ~lung[below])
     row, column = np.unravel_index(depth.argmax(), depth.shape)
-    return Dome((above - 1, int(row), int(column)), region, in_view=bool(above < len(area) - 2))
+    return Dome((above - 1, int(row), int(column)), region)

@@ -1,4 +1,4 @@
-"""The anatomy around the liver, as features, seeds and checks use it."""
+"""The anatomy around the liver, as seeds and checks use it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from .grid import Grid
 class Dome:
     index: tuple[int, int, int]  # a voxel in the top of the liver
     footprint: np.ndarray  # the right lung in the slice just above
-    in_view: bool  # False if the lung is already shrinking in the first slice
 
 
 @dataclass(frozen=True, eq=False)

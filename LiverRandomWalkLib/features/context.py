@@ -1,4 +1,4 @@
-"""Features for the boosted trees of `fused`: the net's view, anatomy, and this patient's own intensities."""
+"""Features for the boosted trees of `fused`: the net's view, texture, and this patient's own intensities."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.landmarks import Landmarks
 from ..core.volume import Volume
 from ..preprocess.intensity import sigmoid
 from ..preprocess.smooth import smooth
@@ -21,7 +20,6 @@ class Context:
     scan: Volume
     liver_logit: np.ndarray
     lesion_logit: np.ndarray
-    landmarks: Landmarks
 
     @cached_property
     def parenchyma(self) -> tuple[float, float]:
@@ -102,17 +100,6 @@ class Context:
         for sigma_mm in (4, 10):
             yield f"net within {sigma_mm}", self.smoothed(inside, sigma_mm / 2).take(nearby), 0, 1
         yield "net lesion within 5", np.sqrt(self.smoothed(lesion, 2.5).take(nearby)), 0, 1
-        yield from self._anatomy(index)
-
-    def _anatomy(self, index: np.ndarray) -> Iterator[tuple[str, np.ndarray, float, float]]:
-        marks, grid = self.landmarks, self.scan.grid
-        diagonal = marks.grid.indices(grid.points(np.arange(max(grid.shape))[:, None] * [1, 1, 1])).T
-        along = [np.clip(line, 0, n - 1).round().astype(np.int32) for line, n in zip(diagonal, marks.grid.shape)]
-        z, y, x = (line.take(i) for line, i in zip(along, index))
-        step_mm = marks.grid.spacing_mm.astype(np.float32)
-        top = marks.dome.index[0] if marks.dome else along[0][grid.shape[0] - 1]
-        yield "anatomy: below the dome", (top - z).astype(np.float32) * step_mm[0], -30, 225
-        yield "anatomy: inside the cage", marks.cage_depth_mm[z, y, x], -20, 107
 
 
 def _between(hu: np.ndarray, zero: np.ndarray, one: np.ndarray) -> np.ndarray:

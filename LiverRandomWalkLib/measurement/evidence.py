@@ -20,10 +20,10 @@ from .status import middle_of
 class EvidenceParams:
     """Shares are of the liver's volume. docs/accuracy.md tells how often each side of them errs."""
 
-    max_uncertain_share: float = 0.08
-    max_disputed_share: float = 0.08
+    max_uncertain_share: float = 0.088
+    max_disputed_share: float = 0.045
     max_outside_share: float = 0.03
-    beyond_ribs_mm: float = 10.0
+    beyond_ribs_mm: float = 20.0
     above_dome_mm: float = 40.0
     second_liver_ml: float = 250.0
 

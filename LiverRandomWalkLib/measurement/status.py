@@ -81,9 +81,9 @@ def plausibility(liver_ml: float, cut_off: bool, marks: Landmarks) -> Iterator[F
 
 
 def dome_check(liver: Volume, marks: Landmarks) -> Iterator[Finding]:
-    if marks.dome is None:
-        coarse = nearest(liver, marks.grid)
-        top = bounds(coarse.voxels)[0].stop
+    coarse = nearest(liver, marks.grid)
+    top = bounds(coarse.voxels)[0].stop
+    if marks.dome is None or top == marks.grid.shape[0]:
         cap = coarse.crop((slice(max(top - 2, 0), top), slice(None), slice(None)))
         yield Finding(
             "No right lung is in view above the liver, so its dome could not be checked. Check the top of the outline.",
@@ -123,10 +123,9 @@ def missing_slices(scan: Volume, box: Box) -> Iterator[Finding]:
         )
 
 
-def slice_notes(grid: Grid) -> list[str]:
+def thick_slices(grid: Grid) -> Iterator[Finding]:
     thickest = grid.spacing_mm.max()
-    return (
-        [f"The slices are {thickest:.0f} mm apart; thick slices read a few percent low."]
-        if thickest > _LIMITS.thick_slices_mm
-        else []
-    )
+    if thickest > _LIMITS.thick_slices_mm:
+        yield Finding(
+            f"The slices are {thickest:.0f} mm apart, so the volume may be up to a tenth too low. Use a thinner series."
+        )

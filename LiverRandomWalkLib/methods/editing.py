@@ -24,6 +24,7 @@ _OUTSIDE_LOGIT = -8.0
 _DEPTH_SEARCH_MM = 24.0
 _ERASER_MM = 4.5  # erasing also frees the band beside the erased seeds
 _WEAK_TRUST = 0.03
+_BAND = BandParams(beta=150.0)  # with the prior weakened, noise must not wall the walker in
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +121,7 @@ class Editor:
         values = list(priors)
 
         stacked = np.array(list(priors.values()))
-        sure = float(sigmoid(np.array(BandParams().sure_logit)))
+        sure = float(sigmoid(np.array(_BAND.sure_logit)))
         seeds = np.zeros(reached.shape, np.uint8)
         settled = ~dilate(reached)
         best = stacked.max(axis=0)
@@ -133,7 +134,7 @@ class Editor:
         trust = np.where(reached & (strongest < FULL / 2), np.float32(_WEAK_TRUST), np.float32(1))
         trust[erased & (strongest < 0)] = 1e-4
         scan = Volume(self._hu(box), self.draft.lattice.crop(box))
-        walked = walk_band(scan, seeds, list(stacked), 1 - priors[Seed.BACKGROUND], trust)
+        walked = walk_band(scan, seeds, list(stacked), 1 - priors[Seed.BACKGROUND], trust, _BAND)
 
         found = {
             value: walked.probability(number) for number, value in enumerate(values, 1) if value != Seed.BACKGROUND
@@ -153,14 +154,12 @@ class Editor:
         labels, sizes = components(found)
         keep = sizes > 0.2 * sizes.max()
         keep[labels[_marks(strokes, whole, Seed.LIVER, Seed.LESION)]] = True
-        cut = np.zeros(len(sizes), bool)
-        for stroke in strokes:
-            cut[labels[within(self._claims[stroke.key].box, whole)]] = True
-        cut[0] = False
-        if (cut & ~keep).any():
-            island = (cut & ~keep)[labels]
+        keep[0] = False
+        loose = found & ~keep[labels]
+        if loose.any():  # a part that lay apart before any stroke was not cut loose
+            loose &= touching(moved(self.draft.liver, self.draft.box, whole) > 0.5, keep[labels])
             for label in set(shares) & {Label.LIVER, Label.LESION}:
-                shares[label][island] = 0
+                shares[label][loose] = 0
 
 
 def _marks(strokes: list[Stroke], box: Box, *values: int) -> np.ndarray:

@@ -55,7 +55,7 @@ def draft(scan: Volume, options: Options, progress: Progress) -> Draft:
         seeds,
         liver,
         logit,
-        context.landmarks,
+        seen.landmarks,
         lesion=lesion,
         findings=tuple(_findings(seen, probability, liver)),
         lesion_hint=context.lesion_logit,
@@ -67,11 +67,11 @@ def _findings(seen: Survey, probability: np.ndarray, liver: np.ndarray) -> Itera
     context, half = seen.context, (slice(None, None, 2),) * 3
     grid = context.scan.grid
     halved = Grid(liver[half].shape, grid.affine @ np.diag([2, 2, 2, 1]))
-    coarse = nearest(Volume(liver > 0.5, grid), context.landmarks.grid)
-    yield from swapped_axes(coarse.voxels, context.landmarks, seen.logits[net.MIRRORED][-1][seen.liver])
+    coarse = nearest(Volume(liver > 0.5, grid), seen.landmarks.grid)
+    yield from swapped_axes(coarse.voxels, seen.landmarks, seen.logits[net.MIRRORED][-1][seen.liver])
     yield from evidence.second_liver((seen.logits[net.LIVER] > 0) & ~seen.liver, seen.grid)
     yield from evidence.doubts(sigmoid(context.liver_logit[half]), probability[half], liver[half], halved)
-    yield from evidence.position(coarse, context.landmarks)
+    yield from evidence.position(coarse, seen.landmarks)
 
 
 def boosted(context: Context, baseline: np.ndarray, band: np.ndarray, model: Mapping[str, np.ndarray]) -> np.ndarray:

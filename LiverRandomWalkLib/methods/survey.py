@@ -10,6 +10,7 @@ import numpy as np
 from ..anatomy.landmarks import find_landmarks
 from ..core.errors import NoLiverError
 from ..core.grid import Box, Grid
+from ..core.landmarks import Landmarks
 from ..core.progress import Progress, part, silent
 from ..core.volume import Volume
 from ..features.context import Context
@@ -31,6 +32,7 @@ class Survey:
     lattice: Grid
     box: Box
     context: Context
+    landmarks: Landmarks
     logits: np.ndarray  # all of the net's outputs, on `grid`
     liver: np.ndarray  # the part of its mask that was taken as the liver
     grid: Grid
@@ -64,7 +66,7 @@ def survey(scan: Volume, weights: Mapping[str, np.ndarray], progress: Progress =
         resample(Volume(logit, coarse.grid), fine.grid, (-1.5 * _SURE_LOGIT, 1.5 * _SURE_LOGIT), -_SURE_LOGIT).voxels
         for logit in (own_logit, logits[net.LESION])
     )
-    return Survey(lattice, box, Context(fine, liver_logit, lesion_logit, landmarks), logits, liver, coarse.grid)
+    return Survey(lattice, box, Context(fine, liver_logit, lesion_logit), landmarks, logits, liver, coarse.grid)
 
 
 def _main_region(logit: np.ndarray) -> np.ndarray:

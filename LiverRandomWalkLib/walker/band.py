@@ -14,9 +14,9 @@ from .weights import spacing_gains, zheng_weights
 
 @dataclass(frozen=True)
 class BandParams:
-    sure_logit: float = 3.0
-    alpha: float = 0.02
-    beta: float = 50.0
+    sure_logit: float = 2.5
+    alpha: float = 0.01
+    beta: float = 500.0
     #: How far the walk smooths the prior in even tissue.
     smoothing_mm: float = 2.0
 

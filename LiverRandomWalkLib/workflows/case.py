@@ -135,6 +135,7 @@ class Session:
             *map(Finding, scan.doubts),
             *([Finding(f"This result comes from painted seeds alone. {self.failure}")] if self.failure else []),
             *status.missing_slices(scan, box),
+            *status.thick_slices(scan.grid),
             *cuts,
             *status.plausibility(liver_ml, bool(cuts), draft.landmarks),
             *status.dome_check(liver, draft.landmarks),
@@ -149,7 +150,7 @@ class Session:
         return Result(
             self.options.method,
             tuple(findings),
-            (*scan.notes, *status.slice_notes(scan.grid)),
+            scan.notes,
             Volume(labels, scan.grid, series=scan.series, sources=scan.sources),
             box,
             liver_ml,

@@ -45,7 +45,12 @@ def remeasured(scan: Volume, labels: Volume, stored: Result | None, unchanged: b
         raise InputError("The mask is empty or lies outside the scan. Check that the two belong together.")
     cuts = status.cut_offs(liver, box, scan.grid.shape)
     if stored is None:
-        findings = [*map(Finding, scan.doubts + labels.doubts), *cuts, *status.missing_slices(scan, box)]
+        findings = [
+            *map(Finding, scan.doubts + labels.doubts),
+            *cuts,
+            *status.missing_slices(scan, box),
+            *status.thick_slices(scan.grid),
+        ]
         stored = Result(SUPPLIED)
     else:
         findings = [*stored.findings, *(cut for cut in cuts if cut.text not in stored.reasons)]
@@ -62,7 +67,7 @@ def remeasured(scan: Volume, labels: Volume, stored: Result | None, unchanged: b
     return dataclasses.replace(
         stored,
         findings=tuple(findings),
-        notes=(*scan.notes, *status.slice_notes(scan.grid), *([] if unchanged else [_CHANGED])),
+        notes=(*scan.notes, *([] if unchanged else [_CHANGED])),
         mask=mask,
         box=box,
         liver_ml=liver_ml,

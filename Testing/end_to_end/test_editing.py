@@ -73,6 +73,12 @@ def test_a_painted_seed_is_never_overruled(session, phantom):
         assert set(labels[seeds == value]) == {label}
 
 
+def test_a_part_that_lay_apart_survives_a_stroke_beside_it(phantom):
+    place = (25, 50, 20)
+    session = spoiled(phantom, place, 12, liver=1)
+    assert labels_after(session, (2, np.add(place, (0, 0, 21)), 3))[ball(phantom.scan.grid, place, 5)].all()
+
+
 def test_earlier_edits_leave_no_trace(session, phantom):
     strokes = [(2, (-125, 0, 0), 3), (1, (-112, 0, 8), 3)]
     labels_after(session, strokes[1], (4, SPLEEN, 4))

@@ -216,6 +216,20 @@ def test_without_contrast_it_is_close_or_for_review(ct, clean):
     assert result.status == "review" or lib.evaluate(result, clean).dice > 0.94
 
 
+def test_a_scan_that_ends_at_the_dome_is_for_review(ct, clean):
+    result = lib.segment(ct.crop((slice(0, bounds(clean.mask.voxels)[0].stop), ALL, ALL)))
+    assert result.status == "review" and "dome" in " ".join(result.reasons) and lib.evaluate(result, clean).dice > 0.98
+
+
+def test_thick_slices_are_for_review(ct):
+    assert "10 mm apart" in " ".join(lib.segment(resample(ct, ct.grid.covering((10, 2, 2)), outside=-1000)).reasons)
+
+
+def test_a_real_liver_in_ascites_is_for_review_with_a_place_to_look(data):
+    result = lib.segment(data / "unlabelled" / "hcctace_008" / "portal.nii.gz")
+    assert any("uncertain" in finding.text and finding.point for finding in result.findings)
+
+
 def test_an_effusion_stays_out_and_the_missing_dome_is_for_review(ct, clean):
     from LiverRandomWalkLib.anatomy.landmarks import find_landmarks
 

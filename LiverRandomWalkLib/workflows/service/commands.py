@@ -37,6 +37,14 @@ class Commands:
         self.scan: Volume | None = None
         self.session: Session | None = None
 
+    def receive(self, request: Message) -> None:
+        """Take the scan before anything can be cancelled, or the next request would meet the last patient's."""
+        if "scan" in request.arrays:
+            self.scan = self.session = None
+            scan = request.volume("scan")
+            check_grid(scan.grid)
+            self.scan = scan
+
     def ready(self, request: Message, progress: Progress) -> Message:
         """Load what the first real request would wait for."""
         from ...methods import fused  # noqa: F401
@@ -95,7 +103,7 @@ class Commands:
     def export(self, request: Message, progress: Progress) -> Message:
         """`source` is a DICOM file or folder for the export to refer to. Any parent transform is then undone."""
         progress("Exporting", 0.1)
-        scan, values = self._scan(request), request.values
+        scan, values = self._scan(), request.values
         if values["source"]:
             source, own = read(values["source"], progress=progress), scan.grid
             middle = Volume(scan.voxels, Grid(scan.grid.shape, np.array(values["own_affine"])))
@@ -118,7 +126,7 @@ class Commands:
 
     def report(self, request: Message, progress: Progress) -> Message:
         progress("Writing the report", 0.1)
-        scan, values = calibrated(self._scan(request)), request.values
+        scan, values = calibrated(self._scan()), request.values
         write_report(
             scan,
             self._result(scan, request),
@@ -152,19 +160,13 @@ class Commands:
 
         return Message(process(request.values))
 
-    def _scan(self, request: Message) -> Volume:
-        if "scan" in request.arrays:
-            self.scan = self.session = None
-            scan = request.volume("scan")
-            check_grid(scan.grid)
-            self.scan = scan
-            del request.arrays["scan"]
+    def _scan(self) -> Volume:
         if self.scan is None:
             raise InputError("The scan did not arrive. Run it again.")
         return self.scan
 
     def _session(self, request: Message, progress: Progress) -> Session:
-        scan, options = self._scan(request), Options(**request.values["options"])
+        scan, options = self._scan(), Options(**request.values["options"])
         if self.session is None or self.session.options != options:
             self.session = None
             self.session = Session(scan, options, progress)

@@ -39,7 +39,9 @@ def _answer(commands: Commands, request: dict[str, Any], replies: TextIO) -> Non
             say(stage=stage, done=done)
 
     try:
-        say(**getattr(commands, request["command"])(Message.load(request), progress).save(f"{stem}.reply"))
+        message = Message.load(request)
+        commands.receive(message)
+        say(**getattr(commands, request["command"])(message, progress).save(f"{stem}.reply"))
     except Cancelled:
         say(error="Cancelled.")
     except LiverRandomWalkError as error:

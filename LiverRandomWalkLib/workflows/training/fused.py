@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from ...learning import trees
 from ...learning.appearance import repaint
 from ...learning.net_training import NetTrainer
 from ...learning.patches import SOURCE_SPACING_MM, PatchSource
-from ...methods.survey import survey
+from ...methods.survey import Survey, survey
 from ...preprocess.resample import resample
 from .cases import Case, chances, fingerprint
 from .settings import TrainingSettings
@@ -81,7 +81,11 @@ def train_net(
 
 
 def sample_case(
-    case: Case, weights: Mapping[str, np.ndarray], views: int, rng: np.random.Generator
+    case: Case,
+    weights: Mapping[str, np.ndarray],
+    views: int,
+    rng: np.random.Generator,
+    features: Callable[[Survey, np.ndarray], np.ndarray] = lambda seen, voxels: seen.context.features(voxels),
 ) -> Iterator[tuple[str, Samples]]:
     """Samples of the scan as it is, and of repainted and stretched views, where the net errs as on new scans."""
     original = case.canvas()
@@ -103,7 +107,7 @@ def sample_case(
         ):
             voxels = np.sort(rng.permutation(band)[: int(share * _SAMPLES[name])])
             fine_truth = resample(Volume(truth, grid), context.scan.grid).voxels.take(voxels)
-            yield name, Samples(context.features(voxels), np.clip(2 * fine_truth - 0.5, 0, 1), logit.take(voxels))
+            yield name, Samples(features(seen, voxels), np.clip(2 * fine_truth - 0.5, 0, 1), logit.take(voxels))
 
 
 def fit_trees(samples: list[Samples], settings: TrainingSettings, depth: int) -> dict[str, np.ndarray]:
