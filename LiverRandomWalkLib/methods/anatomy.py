@@ -5,7 +5,7 @@ It needs no training. docs/methods.md lists each departure from the paper.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,8 +37,12 @@ class AnatomyParams:
     hat_pixels: int = 3
     #: The paper's 100 pixels, of about 0.75 mm.
     last_slice_mm2: float = 56.0
-    cage_margin_mm: float = 2.0
+    cage_margin_mm: float = 6.0
     min_spread_hu: float = 7.0
+    #: In pixels a slice. Below its largest slice the liver mostly shrinks, and would follow vessels if it could.
+    growth_down: int = 4
+    middle_rounds: int = 4
+    above_dome_slices: int = 4
     seeding: PropagationParams = field(default_factory=PropagationParams)
 
 
@@ -56,16 +60,19 @@ class Stack:
         self.seeds = np.zeros(self.grey.shape, np.uint8)
         self.liver = np.zeros(self.grey.shape, np.float32)
 
-    def walk_slice(self, k: int, previous: np.ndarray, mean_hu: float, spread_hu: float) -> np.ndarray:
+    def walk_slice(
+        self, k: int, previous: np.ndarray, mean_hu: float, spread_hu: float, growth: int | None = None
+    ) -> np.ndarray:
         """Seed slice `k` from the outline before it, walk, and return its own outline."""
         params = self.params
-        box = bounds(previous, params.seeding.growth + 4)
+        seeding = params.seeding if growth is None else replace(params.seeding, growth=growth)
+        box = bounds(previous, seeding.growth + 4)
         outline = np.zeros_like(previous)
         if not previous.any():
             return outline
         hu = self.hu[k][box]
         seeds = seeds_from(
-            previous[box], (hu - mean_hu) / spread_hu, self.cage[k][box], hu > min(-10, mean_hu - 40), params.seeding
+            previous[box], (hu - mean_hu) / spread_hu, self.cage[k][box], hu > min(-10, mean_hu - 40), seeding
         )
         if not (seeds == Seed.LIVER).any():
             return outline
@@ -92,19 +99,22 @@ def draft(scan: Volume, options: Options, progress: Progress, params: AnatomyPar
     top, template = _start(landmarks, fine)
     mean_hu, spread_hu = _dome_intensity(stack, top, template)
     middle, last, outline = _middle_and_last(stack, top, template, mean_hu, spread_hu)
-    for _ in range(3):  # the middle slice has no slice before it, so it hands seeds to itself
+    for _ in range(params.middle_rounds):  # the middle slice has no slice before it, so it hands seeds to itself
         mean_hu, spread_hu = _intensity(
             stack.hu[middle][erode(outline, 2) if erode(outline, 2).any() else outline], params
         )
         outline = stack.walk_slice(middle, outline, mean_hu, spread_hu)
         if not outline.any():
             raise NoLiverError("No liver found below the right lung. Try the method 'fused'.")
-    upwards, downwards = range(middle + 1, min(top + 2, len(grey))), range(middle - 1, last - 1, -1)
-    for done, slices in ((0.3, upwards), (0.6, downwards)):
+    upwards, downwards = (
+        range(middle + 1, min(top + params.above_dome_slices, len(grey))),
+        range(middle - 1, last - 1, -1),
+    )
+    for done, slices, growth in ((0.3, upwards, None), (0.6, downwards, params.growth_down)):
         previous = outline
         for k in slices:
             progress("Walking from slice to slice", done + 0.3 * abs(k - middle) / len(slices))
-            previous = stack.walk_slice(k, previous, mean_hu, spread_hu)
+            previous = stack.walk_slice(k, previous, mean_hu, spread_hu, growth)
     return paper_draft(lattice, box, fine.voxels, stack.liver, stack.seeds, stack.liver, landmarks, options)
 
 

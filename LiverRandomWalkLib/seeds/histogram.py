@@ -19,10 +19,12 @@ class HistogramParams:
     above_hu: float = 26.0  # s2
     #: Beyond s2 by this much is background too; eq. 13 would leave bone and kidney without seeds.
     far_above_hu: float = 40.0
+    #: Each pair is for a liver at these two levels. A bright one has brighter vessels, and fewer neighbours like it.
+    levels_hu: tuple[float, float] = (85.0, 120.0)
     #: Holes in the thresholded liver that are at most this far above s2 are its vessels.
-    vessel_hu: float = 20.0
+    vessel_hu: tuple[float, float] = (20.0, 150.0)
     #: The erosion that parts the liver from its neighbours, as the width of a Gaussian that must fit inside.
-    erosion_mm: float = 5.5
+    erosion_mm: tuple[float, float] = (6.0, 4.0)
     #: How many pixels the chosen component grows back, within a light erosion.
     regrowth: int = 10
 
@@ -44,13 +46,18 @@ def histogram_seeds(
 ) -> np.ndarray:
     """Eq. 13, eroded. The liver's seeds are the largest 3D component."""
     low, high = peak_hu - params.below_hu, peak_hu + params.above_hu
+    vessel_hu, erosion_mm = (
+        np.interp(peak_hu, params.levels_hu, pair) for pair in (params.vessel_hu, params.erosion_mm)
+    )
     like = (hu > low) & (hu < high)
-    solid = fill_holes(like, in_plane=True) & (hu > low) & (hu < high + params.vessel_hu)
-    liver = largest(smooth(solid, params.erosion_mm / spacing_mm) > 0.99)
+    solid = fill_holes(like, in_plane=True) & (hu > low) & (hu < high + vessel_hu)
+    liver = largest(smooth(solid, erosion_mm / spacing_mm) > 0.99)
     if not liver.any():
         raise NoLiverError("No liver found: no large region has the intensity of the histogram's peak.")
     room = smooth(like, 2 / spacing_mm) > 0.97
     for step in range(params.regrowth):
         liver |= dilate(liver, 1, (0, 1, 2) if step % 2 else (1, 2)) & room
-    background = erode((hu < low) | (hu > high + params.far_above_hu), 1, (1, 2)) & ~dilate(liver)
+    background = erode((hu < low) | (hu > high + params.far_above_hu), 1, (1, 2)) & ~fill_holes(
+        dilate(liver, 1, (1, 2)), in_plane=True
+    )
     return np.select([liver, background], [Seed.LIVER, Seed.BACKGROUND]).astype(np.uint8)
