@@ -29,8 +29,7 @@ def main(folder: Path, *paths: str) -> None:
     user.click(panel.main.segment)
 
     def save(name: str, *views: np.ndarray) -> None:
-        user.window.resize(430, 100)
-        user.window.adjustSize()
+        user.window.resize(430, 900 if name == "slicer.png" else 1060)
         user.settle()
         user.window.grab().save(str(folder / name))
         with Image.open(folder / name) as side:

@@ -1,4 +1,4 @@
-"""Lesion candidates by intensity and shape alone, for the methods that have no lesion classifier."""
+"""Telling lesions from liver and vessels by intensity and shape alone."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.volume import Volume
+from ..preprocess.morphology import components
 from ..preprocess.smooth import smooth
 
 
@@ -20,6 +21,7 @@ class CandidateParams:
     bright_radius_mm: float = 6.0
     #: A bright part whose length is more than this many times its width is a vessel.
     max_elongation: float = 2.0
+    max_vessel_ml: float = 8.0
 
 
 def contrast_logit(scan: Volume, liver: np.ndarray, params: CandidateParams = CandidateParams()) -> np.ndarray:
@@ -39,6 +41,22 @@ def contrast_logit(scan: Volume, liver: np.ndarray, params: CandidateParams = Ca
             near = _compact(near & apart, spacing_mm, params.max_elongation)
         logit = np.where(near & liver, np.maximum(logit, np.clip(6 * (sign * contrast - 1), -6, 6)), logit)
     return logit
+
+
+def without_vessels(
+    scan: Volume, logit: np.ndarray, liver_hu: float, params: CandidateParams = CandidateParams()
+) -> np.ndarray:
+    """The logit without the bright candidates that are just a knot in a much larger bright tree."""
+    found = logit > 0
+    bright = smooth(scan.voxels, 1.2 / scan.grid.spacing_mm) > liver_hu + params.min_contrast_hu
+    if not (found & bright).any():
+        return logit
+    (candidates, sizes), (trees, tree_sizes) = components(found), components(bright)
+    bright_share = np.bincount(candidates[bright], minlength=len(sizes)) / np.maximum(sizes, 1)
+    tree_size = np.zeros(len(sizes), int)
+    np.maximum.at(tree_size, candidates[found & bright], tree_sizes[trees[found & bright]])
+    vessel = (bright_share > 0.5) & (tree_size > 4 * sizes) & (sizes * scan.grid.voxel_ml < params.max_vessel_ml)
+    return np.where(vessel[candidates] & found, np.float32(-6), logit)
 
 
 def _compact(mask: np.ndarray, spacing_mm: np.ndarray, max_elongation: float) -> np.ndarray:

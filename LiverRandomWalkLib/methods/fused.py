@@ -17,6 +17,7 @@ from ..core.volume import Volume
 from ..features.context import Context
 from ..io.model_files import load_model
 from ..learning import net, trees
+from ..lesions.candidates import without_vessels
 from ..lesions.segment import walk_lesions
 from ..measurement import evidence
 from ..measurement.orientation import swapped_axes
@@ -44,9 +45,8 @@ def draft(scan: Volume, options: Options, progress: Progress) -> Draft:
     lesion = None
     if options.lesions:
         progress("Looking for lesions", 0.9)
-        lesion = walk_lesions(
-            context.scan, liver, boosted(context, context.lesion_logit, seen.lesion_band(), model.part("lesion"))
-        )
+        candidates = boosted(context, context.lesion_logit, seen.lesion_band(), model.part("lesion"))
+        lesion = walk_lesions(context.scan, liver, without_vessels(context.scan, candidates, context.parenchyma[0]))
     return Draft(
         seen.lattice,
         seen.box,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Union
 
 from ..core.formats import PathLike, check_page_name
+from ..core.labels import is_liver
 from ..core.planes import Plane
 from ..core.result import Result
 from ..core.volume import Volume
@@ -64,7 +65,7 @@ def write_report(
     check_page_name(path)
     volume, result = load(scan, mask, accept_lesions=accept_lesions)
     check_output(path, volume.sources)
-    cuts = planes_of(planes)
+    cuts, labels = planes_of(planes), result.cropped()
     truth = None if reference is None else read_mask(reference)
     contents = Contents(
         case,
@@ -74,7 +75,7 @@ def write_report(
         cuts,
         Cutter(result).cut(cuts, keep, patient) if cuts else None,
         truth,
-        None if truth is None else comparison(read_mask(result), truth),
+        None if truth is None else comparison(Volume(is_liver(labels.voxels), labels.grid), truth),
     )
     with replacing(path) as partial:
         partial.write_bytes(render(contents).encode("utf-8", "replace"))

@@ -124,3 +124,12 @@ def test_seeds_of_another_scan_are_refused(phantom):
     for seeds, cause in ((elsewhere, "outside the scan"), (phantom.scan, "not a scan")):
         with pytest.raises(lib.InputError, match=cause):
             lib.segment(phantom.scan, seeds=seeds)
+
+
+def test_the_phantoms_lesion_is_a_candidate_and_its_vessels_are_not(result):
+    (lesion,) = result.lesions
+    assert (
+        lesion.candidate
+        and lesion.point == pytest.approx(LESION, abs=3)
+        and lesion.volume_ml == pytest.approx(17.2, rel=0.15)
+    )

@@ -1,6 +1,7 @@
 """Each export is read back by another library, and compared in patient coordinates."""
 
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -183,3 +184,9 @@ def test_a_mask_of_another_scan_is_not_reported_as_sound(phantom, tmp_path, caps
     moved = with_voxels(phantom.labels, np.roll(phantom.labels.voxels, 60, axis=2))
     printed = run(capsys, "measure", saved(phantom.scan, tmp_path / "ct.nii"), saved(moved, tmp_path / "m.nii"))[1]
     assert printed["status"] == "review" and "belongs to this scan" in printed["reasons"][-1]
+
+
+def test_a_mask_of_format_1_opens_whole():
+    found = result_of(lib.make_phantom((6, 4, 4)).scan, Path(__file__).parents[1] / "stored" / "mask-1.nii.gz")
+    assert (found.method, found.status, found.reasons, found.notes) == ("fused", "review", ["Stored reason."], ())
+    assert found.has_candidates and found.findings[0].point == (1, 2, 3)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import slicer
 
@@ -123,3 +125,14 @@ def test_a_saved_scene_opens_whole_and_editing_goes_on(segmented, phantom, tmp_p
         dice(segmented.mask().voxels, lib.segment(phantom.scan, seeds=logic.edits(), lesions=True).mask.voxels) > 0.9999
     )
     assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 2
+
+
+def test_a_scene_of_format_1_opens_whole(user):
+    assert slicer.mrmlScene.ReadFromMRB(str(Path(__file__).parents[1] / "stored" / "scene-1.mrb"), True)
+    user.settle()
+    logic = user.logic
+    assert set(np.unique(logic.edits().voxels)) == {0, 2, 255} and logic.summary()["seeds_edited"]
+    assert logic.setting("lesions") and logic.setting("height_cm") == 170 and len(logic.planes()) == 1
+    before = user.mask().voxels
+    logic.update()
+    assert dice(user.mask().voxels, before) > 0.97 and len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 2
