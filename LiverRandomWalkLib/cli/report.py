@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from ..core.errors import about
 from ..core.formats import check_page_name
 from ..io.atomic import check_output
 from .case_arguments import add_case_arguments, add_planning_arguments, case_of, patient_of
@@ -32,7 +33,8 @@ def run(args: argparse.Namespace) -> int:
 
     patient = patient_of(args)
     scan, result = case_of(args)
-    reference = read_mask(args.reference, args.reference_label) if args.reference else None
+    with about("Reference"):
+        reference = read_mask(args.reference, args.reference_label) if args.reference else None
     write_report(
         scan,
         result,

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class LiverRandomWalkError(Exception):
     """Base of every error that the library raises on purpose."""
@@ -29,3 +32,12 @@ class MissingExtraError(LiverRandomWalkError):
 
 class Cancelled(Exception):
     """Raise this from a progress callback to stop the work."""
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Say which of several inputs an `InputError` in this block is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error

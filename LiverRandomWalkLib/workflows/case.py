@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..core.errors import ConvergenceError, InputError, NoLiverError
+from ..core.errors import ConvergenceError, InputError, NoLiverError, about
 from ..core.formats import PathLike
 from ..core.grid import NOWHERE, Box
 from ..core.labels import LABEL_OF_SEED, Label, Seed, is_liver
@@ -46,7 +46,8 @@ def segment(
     progress = progress or silent
     options = Options(method, lesions, model, alpha, beta)
     volume = as_volume(scan, progress=part(progress, 0, 0.15))
-    edits = None if seeds is None else Edits.of(read_seeds(seeds, volume.grid), volume.grid)
+    with about("Seeds"):
+        edits = None if seeds is None else Edits.of(read_seeds(seeds, volume.grid), volume.grid)
     return Session(volume, options, part(progress, 0.15, 0.85)).result(edits, part(progress, 0.85, 1))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..core.errors import about
 from ..io.masks import Mask, read_mask
 from ..measurement.metrics import Metrics, comparison
 
@@ -13,4 +14,8 @@ def evaluate(
 
     In a mask of several structures, the label arguments name the values or segments of the liver.
     """
-    return comparison(read_mask(result, result_label), read_mask(reference, reference_label)).metrics
+    with about("Result"):
+        found = read_mask(result, result_label)
+    with about("Reference"):
+        true = read_mask(reference, reference_label)
+    return comparison(found, true).metrics

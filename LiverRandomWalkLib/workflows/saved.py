@@ -6,7 +6,7 @@ import dataclasses
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..core.errors import InputError, about
 from ..core.labels import Label, is_liver
 from ..core.result import Finding, Result
 from ..core.volume import Volume
@@ -26,7 +26,8 @@ def result_of(scan: Volume, mask: Mask, label: str | int | None = None, accept_l
     if isinstance(mask, Result) and mask.mask is not None and mask.mask.grid.matches(scan.grid):
         result = mask
     else:
-        labels, fields = read_mask_with_fields(mask, label)
+        with about("Mask"):
+            labels, fields = read_mask_with_fields(mask, label)
         stored, unchanged = (
             (mask, True) if isinstance(mask, Result) else records.result_in(fields, labels) or (None, True)
         )

@@ -127,7 +127,7 @@ def test_masks_of_other_tools(tmp_path, stored):
 
 def test_masks_whose_meaning_is_not_plain_need_a_label():
     organs = with_voxels(MASK, np.where(MASK.voxels, 5, VOLUME.voxels < -500))
-    with pytest.raises(InputError, match=r"several labels \(1, 5\)"):
+    with pytest.raises(InputError, match=r"^Reference: .*several labels \(1, 5\)"):
         evaluate(MASK, organs)
     assert evaluate(MASK, organs, reference_label=5).dice == 1
     for other, cause in ((VOLUME, "scan and not a mask"), (with_voxels(MASK, MASK.voxels * 0.7), "fractions")):

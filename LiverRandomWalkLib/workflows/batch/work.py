@@ -76,7 +76,7 @@ def _row(task: Task, entry: Entry) -> Row:
         try:
             scores = evaluate(result, task.reference).summary()
         except InputError as error:
-            result = _with_finding(result, f"The reference could not be used. {error}")
+            result = _with_finding(result, f"The reference could not be used. {error.__cause__ or error}")
     return {
         **_figures(task, scan, result, patient),
         **{name: value and round(value, 4) for name, value in scores.items()},

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core.errors import InputError, about
 from ...core.formats import PathLike
 from ...core.grid import Triple
 from ...core.labels import Label
@@ -44,10 +44,8 @@ class Case:
 
     def canvas(self, spacing_mm: Triple | None = None) -> Canvas:
         """The case upright, at this spacing or about its own."""
-        try:
+        with about(f"Line {self.line}"):
             scan, labels = calibrated(read(self.ct)), read_mask(self.labels)
-        except InputError as error:
-            raise InputError(f"Line {self.line}: {error}") from error
         grid = scan.grid.covering(
             np.maximum(scan.grid.upright_spacing_mm, _FINEST_MM) if spacing_mm is None else spacing_mm
         )
