@@ -52,30 +52,29 @@ def read_table(path: PathLike, columns: Mapping[str, Sequence[str]], folder: Pat
         raise InputError("The table is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     names = {_plain(spelling): name for name, others in columns.items() for spelling in (name, *others)}
     key = next(iter(columns))
-    for delimiter in _delimiters(text, names, key):
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
-        lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        start = next(i for i, (_, cells) in enumerate(lines) if key in [names.get(_plain(cell)) for cell in cells])
-        header = [names.get(_plain(cell), "") for cell in lines[start][1]]
-        for name in columns:
-            if header.count(name) > 1:
-                raise InputError(f"The table has more than one column for '{name}'. Keep one.")
-        rows = []
-        for line, cells in lines[start + 1 :]:
-            if any(cells[len(header) :]):
-                raise InputError(f"Line {line} has more cells than the header. Quote cells that hold '{delimiter}'.")
-            if any(cells) and cells != lines[start][1]:
-                rows.append(Row(line, dict(zip(header, cells)), Path(folder or path.parent).expanduser()))
-        return rows
-    raise InputError(f"The table has no header with a column named '{key}'.")
+    delimiter = _delimiter(text, names, key)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
+    lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    start = next(i for i, (_, cells) in enumerate(lines) if key in [names.get(_plain(cell)) for cell in cells])
+    header = [names.get(_plain(cell), "") for cell in lines[start][1]]
+    for name in columns:
+        if header.count(name) > 1:
+            raise InputError(f"The table has more than one column for '{name}'. Keep one.")
+    rows = []
+    for line, cells in lines[start + 1 :]:
+        if any(cells[len(header) :]):
+            raise InputError(f"Line {line} has more cells than the header. Quote cells that hold '{delimiter}'.")
+        if any(cells) and cells != lines[start][1]:
+            rows.append(Row(line, dict(zip(header, cells)), Path(folder or path.parent).expanduser()))
+    return rows
 
 
 def _plain(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.lower())
 
 
-def _delimiters(text: str, names: Mapping[str, str], key: str) -> list[str]:
-    """The delimiters under which some line is a header, the one that gives most columns first."""
+def _delimiter(text: str, names: Mapping[str, str], key: str) -> str:
+    """The delimiter that gives the header most columns."""
     widths = {}
     for delimiter in ",;\t|":
         try:
@@ -83,7 +82,9 @@ def _delimiters(text: str, names: Mapping[str, str], key: str) -> list[str]:
             widths[delimiter] = next((len(cells) for cells in lines if key in [names.get(_plain(c)) for c in cells]), 0)
         except csv.Error as error:
             raise InputError(f"The table is not CSV: {error}.") from error
-    return sorted(filter(widths.__getitem__, widths), key=lambda delimiter: -widths[delimiter])
+    if not any(widths.values()):
+        raise InputError(f"The table has no header with a column named '{key}'.")
+    return max(widths, key=widths.__getitem__)
 
 
 def write_table(path: PathLike, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
