@@ -6,6 +6,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from .volume import Volume
+
 
 class Label(IntEnum):
     """Values in a result. The whole liver is `LIVER` and `LESION` together."""
@@ -39,3 +41,8 @@ def segments_of(labels: np.ndarray) -> dict[int, np.ndarray]:
 def is_liver(labels: np.ndarray) -> np.ndarray:
     """The whole liver in an array of result labels."""
     return (labels > 0) & (labels <= int(Label.LESION))
+
+
+def liver_of(labels: Volume) -> Volume:
+    """The whole liver in a label image, on the same grid."""
+    return Volume(is_liver(labels.voxels), labels.grid)

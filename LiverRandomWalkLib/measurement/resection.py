@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.grid import start_of
-from ..core.labels import is_liver
+from ..core.labels import liver_of
 from ..core.options import SIDES
 from ..core.planes import Plane
 from ..core.result import Result
@@ -102,7 +102,7 @@ class Cutter:
 
     def __init__(self, result: Result) -> None:
         labels, lesions = result.cropped(), accepted_lesions(result)
-        self.liver = Rods(Volume(is_liver(labels.voxels), labels.grid))
+        self.liver = Rods(liver_of(labels))
         self.lesions = None if lesions is None else Rods(Volume(lesions, labels.grid))
         self.cut_off = result.cut_off
 

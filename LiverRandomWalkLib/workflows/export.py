@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..core.errors import OutputError
 from ..core.extras import require
 from ..core.formats import PathLike, check_format, suffix_of
-from ..core.labels import is_liver
+from ..core.labels import liver_of
 from ..core.result import Result
 from ..core.volume import Volume
 from ..io import records
@@ -47,8 +47,7 @@ def write(result: Result, path: PathLike, *, format: str | None = None) -> None:
             from ..io.stl import write_stl
             from ..preprocess.surface import surface_of
 
-            liver = Volume(is_liver(mask.voxels[result.box]), mask.grid.crop(result.box))
-            write_stl(surface_of(liver), partial, records.description_of(result))
+            write_stl(surface_of(liver_of(result.cropped())), partial, records.description_of(result))
         else:
             even = nearest(mask, mask.grid.evenly_spaced())
             fields = records.fields_of(result, even.voxels)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Union
 
 from ..core.formats import PathLike, check_page_name
-from ..core.labels import is_liver
+from ..core.labels import liver_of
 from ..core.planes import Plane
 from ..core.result import Result
 from ..core.volume import Volume
@@ -75,7 +75,7 @@ def write_report(
         cuts,
         Cutter(result).cut(cuts, keep, patient) if cuts else None,
         truth,
-        None if truth is None else comparison(Volume(is_liver(labels.voxels), labels.grid), truth),
+        None if truth is None else comparison(liver_of(labels), truth),
     )
     with replacing(path) as partial:
         partial.write_bytes(render(contents).encode("utf-8", "replace"))

@@ -9,8 +9,7 @@ import slicer
 import vtk
 
 from LiverRandomWalkLib.core import palette
-from LiverRandomWalkLib.core.labels import is_liver
-from LiverRandomWalkLib.core.volume import Volume
+from LiverRandomWalkLib.core.labels import liver_of
 from LiverRandomWalkLib.workflows.service.messages import Message
 
 from ..scene import results, roles, surfaces, views
@@ -64,8 +63,7 @@ class Inspecting(Measuring):
         """Compare with a segmentation node, or with the result before editing. Gives the `Metrics`."""
 
         def fill(frame: Frame, request: Message) -> None:
-            labels = self.snapshot().labels
-            request.put_volume("result", Volume(is_liver(labels.voxels), labels.grid))
+            request.put_volume("result", liver_of(self.snapshot().labels))
             request.values["options"] = self._seedOptions()
             if reference is not None:
                 request.put_volume("reference", results.referenceOf(reference, frame, segmentId))
