@@ -10,6 +10,7 @@ from ..core.grid import Grid
 from ..core.volume import Volume
 
 _SLACK = 2.5e-3  # a skew this small moves no part of a liver by more than a third of a millimetre
+_FINEST_OBLIQUE_MM = 1.5  # the affine step is slow, and no stage works on a finer grid
 _BLOCK = 32  # rows of a banded matrix that go through one dense product
 _SLAB_VOXELS = 2_000_000  # source voxels held as floats at a time
 
@@ -25,8 +26,9 @@ def resample(volume: Volume, target: Grid, clamp: tuple[float, float] | None = N
         return Volume(_separable(volume, target, clamp, outside), target)
     from scipy import ndimage
 
-    # Oblique grids meet in a single affine step, taken at the coarser of the two resolutions.
-    finest_mm = max(source.spacing_mm.min(), target.spacing_mm.min())
+    # Oblique grids meet in a single affine step. It lands on the target's own voxels unless they are very
+    # fine, since a second interpolation would blur edges.
+    finest_mm = max(target.spacing_mm.min(), min(source.spacing_mm.min(), _FINEST_OBLIQUE_MM))
     margins = np.ceil(finest_mm / target.spacing_mm).astype(int)
     far = _regular(target.extended(tuple(slice(-m, n + m) for m, n in zip(margins, target.shape))), finest_mm)
     near = _regular(source.crop(_grown(source, far)), finest_mm)

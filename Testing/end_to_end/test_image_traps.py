@@ -5,6 +5,7 @@ import struct
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 import LiverRandomWalkLib as lib
@@ -122,12 +123,21 @@ def test_any_axis_order_gives_the_same_mask_on_its_own_grid(ct, clean, order):
     assert mask.grid.matches(scan.grid) and dice(nearest(mask, ct.grid).voxels, clean.mask.voxels) > 0.9999
 
 
-def test_an_oblique_scan(ct, clean):
-    affine, grid = ct.grid.affine.copy(), ct.grid.extended(tuple(slice(-12, n + 12) for n in ct.grid.shape))
-    affine[:3, :3] = Rotation.from_euler("zx", [25, 6], degrees=True).as_matrix() @ affine[:3, :3]
-    affine[:3, 3] = ct.grid.corners().mean(axis=0) - affine[:3, :3] @ (np.array(grid.shape) - 1) / 2
-    result = lib.segment(resample(ct, lib.Grid(grid.shape, affine), outside=-1000))
-    assert lib.evaluate(result, clean).dice > 0.97 and result.liver_ml == pytest.approx(clean.liver_ml, rel=0.02)
+def test_an_oblique_scan():
+    """Both scans are sampled from one fine phantom. Turning a coarse scan would blur it, and blur shrinks a liver."""
+    fine = lib.make_phantom((1.3, 1.3, 1.3)).scan
+
+    def segmented_at(angles):
+        grid = lib.Grid.upright((100, 170, 185), (3.0, 2.0, 2.2))
+        grid.affine[:3, :3] = Rotation.from_euler("zx", angles, degrees=True).as_matrix() @ grid.affine[:3, :3]
+        grid.affine[:3, 3] = fine.grid.corners().mean(axis=0) - grid.affine[:3, :3] @ (np.array(grid.shape) - 1) / 2
+        to_fine = np.linalg.inv(fine.grid.affine) @ grid.affine
+        voxels = ndimage.affine_transform(fine.voxels, to_fine, output_shape=grid.shape, order=1, cval=-1000)
+        return lib.segment(lib.Volume(voxels, grid))
+
+    upright, oblique = segmented_at([0, 0]), segmented_at([25, 6])
+    assert lib.evaluate(oblique, upright).dice > 0.97
+    assert oblique.liver_ml == pytest.approx(upright.liver_ml, rel=0.01)
 
 
 @pytest.mark.parametrize(
