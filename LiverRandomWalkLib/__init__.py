@@ -11,11 +11,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "Cancelled": "core.errors",
     "InputError": "core.errors",
+    "OutputError": "core.errors",
     "LiverRandomWalkError": "core.errors",
     "Grid": "core.grid",
     "Result": "core.result",
     "Volume": "core.volume",
-    "read": "io.images",
+    "read": "workflows.scans",
     "random_walker": "walker.plain",
     "Metrics": "measurement.metrics",
     "segment": "workflows.case",

@@ -25,6 +25,13 @@ def data():
     return Path(folder)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "data" in item.fixturenames:
+            item.add_marker(pytest.mark.scans)
+
+
 def pytest_configure():
     if importlib.util.find_spec("hypothesis"):
         from hypothesis import settings

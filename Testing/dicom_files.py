@@ -60,3 +60,30 @@ def rewrite(path, target=None, **attributes):
     file = pydicom.dcmread(path)
     file.update(attributes)
     file.save_as(target or path)
+
+
+def write_enhanced(scan, folder):
+    """One enhanced multi-frame file, with its frames from the head down and its geometry in functional groups."""
+
+    def group(sequence, source, *names):
+        entry = pydicom.Dataset()
+        entry.update({name: source.get(name) for name in names})
+        return {sequence: [entry]}
+
+    paths = write_series(scan, folder)[::-1]
+    slices = [pydicom.dcmread(path) for path in paths]
+    for path in paths:
+        path.unlink()
+    frames, shared, file = [pydicom.Dataset() for _ in slices], pydicom.Dataset(), slices[0]
+    for frame, source in zip(frames, slices):
+        frame.update(group("PlanePositionSequence", source, "ImagePositionPatient"))
+        frame.update(group("PixelValueTransformationSequence", source, "RescaleSlope", "RescaleIntercept"))
+    shared.update(group("PlaneOrientationSequence", file, "ImageOrientationPatient"))
+    shared.update(group("PixelMeasuresSequence", file, "PixelSpacing"))
+    file.PixelData, file.NumberOfFrames = b"".join(source.PixelData for source in slices), len(slices)
+    file.SOPClassUID = file.file_meta.MediaStorageSOPClassUID = pydicom.uid.EnhancedCTImageStorage
+    file.PerFrameFunctionalGroupsSequence, file.SharedFunctionalGroupsSequence = frames, [shared]
+    del file.ImagePositionPatient, file.ImageOrientationPatient, file.PixelSpacing
+    del file.RescaleSlope, file.RescaleIntercept
+    file.save_as(folder / "enhanced.dcm")
+    return folder / "enhanced.dcm"

@@ -39,8 +39,7 @@ def ball(grid, centre, radius_mm):
 
 
 def saved(volume, path):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_image(volume, path, {})
+    write_image(volume, path, overwrite=True)
     return path
 
 

@@ -19,7 +19,6 @@ TIERS = {
     "seeds": 2,
     "walker": 2,
     "phantom": 2,
-    "dicom_export": 2,
     "lesions": 3,
     "measurement": 3,
     "methods": 4,
@@ -27,7 +26,7 @@ TIERS = {
     "workflows": 6,
     "cli": 7,
 }
-BUNDLED = {"numpy", "scipy", "SimpleITK", "pydicom", "PIL"}
+BUNDLED = {"numpy", "scipy", "SimpleITK", "pydicom", "PIL", "charset_normalizer"}
 #: The only files that may import each optional package.
 EXTRAS = {
     "torch": {"net_training.py", "patches.py"},

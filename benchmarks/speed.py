@@ -39,8 +39,8 @@ def _prepare(case: Labelled, slices: int, folder: Path) -> None:
     if slices > 1:
         thin = scan.grid.covering(scan.grid.spacing_mm / [slices, 1, 1])
         scan, labels = nearest(scan, thin), nearest(labels, thin)
-    write_image(scan, folder / "ct.nii.gz", {})
-    write_image(labels, folder / "reference.nii.gz", {})
+    write_image(scan, folder / "ct.nii.gz")
+    write_image(labels, folder / "reference.nii.gz")
     write_series(scan, folder / "dicom")
     centre = case.labels.grid.points(np.argwhere(case.labels.voxels)).mean(axis=0).tolist()
     plane = {"type": "Plane", "center": centre, "normal": [1, 0.3, 0], "controlPoints": [{}]}
@@ -72,7 +72,7 @@ def _python(folder: Path) -> dict[str, float]:
     assert edits is not None
     seeds = np.zeros(scan.grid.shape, np.uint8)
     seeds[tuple(edits.indices.T)] = edits.values
-    write_image(lib.Volume(seeds, scan.grid), folder / "seeds.nii.gz", {})
+    write_image(lib.Volume(seeds, scan.grid), folder / "seeds.nii.gz")
     (folder / "strokes.json").write_text(json.dumps([(indices.tolist(), seed) for indices, seed in strokes]))
     times["seed edit"] = float(np.median(edit_times))
     times["evaluate"] = seconds(lambda: lib.evaluate(result, reference))

@@ -14,9 +14,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from LiverRandomWalkLib import Volume, read, segment
+from LiverRandomWalkLib.io.atomic import Output
 from LiverRandomWalkLib.io.images import write_image
 from LiverRandomWalkLib.io.itk import image_of
-from LiverRandomWalkLib.io.tables import write_table
+from LiverRandomWalkLib.io.tables import encode_table
 from LiverRandomWalkLib.preprocess.resample import resample
 from LiverRandomWalkLib.report.slices import overview
 
@@ -71,11 +72,12 @@ def main() -> None:
             if name != "portal.nii.gz":
                 mask = carried(scans["portal.nii.gz"], masks["portal.nii.gz"], scans[name], mask)
             labels = args.output.resolve() / f"{patient.name}-{name}"
-            write_image(mask, labels, {})
+            write_image(mask, labels)
             overview(scans[name], mask, 250, 6, 8).save(f"{labels}.png")
             ct = f"unlabelled/{patient.name}/{name}"
             rows.append({"ct": ct, "labels": str(labels), "patient": patient.name, "lesions": "unlabelled"})
-    write_table(args.output / "table.csv", ("ct", "labels", "patient", "split", "lesions"), rows)
+    table = encode_table(("ct", "labels", "patient", "split", "lesions"), rows)
+    Output(args.output / "table.csv", overwrite=True).write(table)
 
 
 if __name__ == "__main__":

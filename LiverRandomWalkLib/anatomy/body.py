@@ -8,13 +8,18 @@ from ..core.volume import Volume
 from ..preprocess.morphology import components, dilate, erode, fill_holes
 
 _AIR_MAX_HU = -210.0
+_FAT_MIN_HU = -140.0
 _TABLE_MM = 6.0  # sheets, cables and the shell of the table are thinner than twice this
 
 
 def air_mask(scan: Volume) -> np.ndarray:
     """Air and lung. In a scan clipped to a soft-tissue window they sit at its lowest value."""
     floor = float(np.quantile(scan.voxels[::2, ::2, ::2], 0.01))
-    return scan.voxels < (_AIR_MAX_HU if floor < _AIR_MAX_HU - 20 else min(floor + 12, -140))
+    if floor < _AIR_MAX_HU - 20:
+        return scan.voxels < _AIR_MAX_HU
+    if floor < _FAT_MIN_HU - 1:
+        return scan.voxels < min(floor + 12, _FAT_MIN_HU)
+    return scan.voxels < floor + 0.05  # the window cuts into fat too, but noise lifts fat's mean above the floor
 
 
 def body_mask(tissue: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:

@@ -6,19 +6,22 @@ import argparse
 import json
 from collections import Counter
 
-from .console import ProgressLines, UsageError, add_method_arguments, options_of, positive
+from .console import ProgressLines, UsageError, add_method_arguments, add_overwrite_argument, options_of, positive
 
 SUMMARY = "Segment a folder of scans, or those in a CSV table. Run it again to resume."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "source", metavar="FOLDER_OR_CSV", help="CSV columns: path, and optionally reference, height, weight, series"
+        "source",
+        metavar="FOLDER_OR_CSV",
+        help="CSV columns: path, and optionally id, reference, height, weight, series",
     )
     parser.add_argument("-o", "--output", required=True, metavar="FOLDER")
     parser.add_argument("--workers", type=positive, metavar="N", help="local processes (default: one a core, up to 4)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler instead")
     add_method_arguments(parser)
+    add_overwrite_argument(parser)
     parser.add_argument("--json", action="store_true", help="print the rows as one JSON object")
 
 
@@ -27,19 +30,23 @@ def run(args: argparse.Namespace) -> int:
     if args.workers and args.scheduler:
         raise UsageError("--workers is for local processes; with --scheduler the cluster decides.")
     from ..core.result import ATTENTION_ORDER, FAILED
-    from ..workflows.batch.run import PAGE, RESULTS, batch
+    from ..workflows.batch.ledger import PAGE, RESULTS, SKIPPED
+    from ..workflows.batch.run import batch
 
     rows = batch(
         args.source,
         args.output,
         workers=args.workers,
         scheduler=args.scheduler,
+        overwrite=args.overwrite,
         progress=ProgressLines(),
         **vars(options),
     )
     counts = Counter(row["status"] for row in rows)
     if args.json:
-        print(json.dumps({"rows": rows}))
+        print(json.dumps({"rows": rows, "skipped": rows.skipped}))
     else:
         print(", ".join(f"{counts[status]} {status}" for status in ATTENTION_ORDER) + f". See {RESULTS} and {PAGE}.")
+        if rows.skipped:
+            print(f"{len(rows.skipped)} other files or folders were skipped. See {SKIPPED}.")
     return int(counts[FAILED] > 0)

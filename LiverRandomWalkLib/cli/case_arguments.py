@@ -56,7 +56,7 @@ def patient_of(args: argparse.Namespace) -> Patient:
 
 
 def case_of(args: argparse.Namespace) -> tuple[Volume, Result]:
-    from ..io.images import read
     from ..workflows.planning import load
+    from ..workflows.scans import read
 
     return load(read(args.ct, args.series), args.mask, args.mask_label, args.accept_lesions)

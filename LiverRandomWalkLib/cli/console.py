@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from ..core.errors import LiverRandomWalkError
 from ..core.formats import DICOM_FORMATS, OUTPUT_SUFFIXES, check_format
 from ..core.options import METHODS, Options
-from ..io.atomic import check_output
+from ..io.atomic import Output
 
 if TYPE_CHECKING:
     from ..core.result import Result
@@ -68,12 +68,19 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", required=True, help=f"its extension picks the format: {' '.join(OUTPUT_SUFFIXES)}"
     )
     parser.add_argument("--format", choices=DICOM_FORMATS, help="the kind of a .dcm output (default: seg)")
+    add_overwrite_argument(parser)
 
 
-def check_output_arguments(args: argparse.Namespace, *inputs: str | None) -> None:
+def add_overwrite_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace a file that is not this program's own, unchanged output"
+    )
+
+
+def check_output_arguments(args: argparse.Namespace, *inputs: str | None, corrected: bool = True) -> None:
     with usage():
         check_format(args.output, args.format)
-        check_output(args.output, filter(None, inputs))
+        Output(args.output, filter(None, inputs), args.overwrite).check(corrected)
 
 
 def print_rows(rows: list[tuple[str, str]]) -> None:

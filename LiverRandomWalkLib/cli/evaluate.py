@@ -12,7 +12,7 @@ SUMMARY = "Compare a mask with a reference, in patient space."
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in ("result", "reference"):
-        parser.add_argument(name, metavar=name.upper(), help="a label image or a .seg.nrrd")
+        parser.add_argument(name, metavar=name.upper(), help="a label image, .seg.nrrd, DICOM SEG or RTSTRUCT")
         parser.add_argument(
             f"--{name}-label", metavar="LABELS", help=f"the values or segment names of the liver in {name.upper()}"
         )

@@ -20,6 +20,6 @@ def run(args: argparse.Namespace) -> int:
     from ..workflows.export import write
 
     result = case_of(args)[1]
-    write(result, args.output, format=args.format)
+    write(result, args.output, format=args.format, overwrite=args.overwrite)
     print_result(result)
     return 0

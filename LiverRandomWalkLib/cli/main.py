@@ -5,16 +5,21 @@ from __future__ import annotations
 import argparse
 import io
 import json
+import logging
 import sys
+import tempfile
 from collections.abc import Sequence
 
 from .. import __version__
 from ..core.errors import LiverRandomWalkError
+from ..core.logs import AnonymousFormatter, reason_of, traceback_of
+from ..io.atomic import unwinding_on_termination
 from . import batch, demo, evaluate, export, measure, report, segment, serve, train
 from .console import UsageError
 
 _COMMANDS = (segment, evaluate, measure, report, export, batch, train, demo, serve)
 _INTERRUPTED = 130
+_log = logging.getLogger("LiverRandomWalkLib")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -32,21 +37,36 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         command.set_defaults(run=module.run, parser=command)
         module.add_arguments(command)
+        command.add_argument("--verbose", action="store_true", help="log each step and any traceback to standard error")
     args = parser.parse_args(arguments)
+    handler = logging.StreamHandler() if args.verbose else logging.NullHandler()
+    handler.setFormatter(AnonymousFormatter("%(asctime)s %(name)s: %(message)s"))
+    _log.addHandler(handler)
+    _log.setLevel(logging.DEBUG if args.verbose else logging.WARNING)
     try:
-        return args.run(args)
+        with unwinding_on_termination():
+            return args.run(args)
     except UsageError as error:
         args.parser.error(str(error))
-    except (LiverRandomWalkError, MemoryError) as error:
-        reason = (
-            "There is not enough memory. Close other programs, or crop the scan."
-            if isinstance(error, MemoryError)
-            else str(error)
-        )
+    except Exception as error:
+        _log.debug("The command failed", exc_info=True)
+        reason = str(error) if isinstance(error, LiverRandomWalkError) else f"{reason_of(error)} {_crash_log(error)}"
         if getattr(args, "json", False):
             print(json.dumps({"status": "failed", "reasons": [reason], "liver_ml": None}))
         print(f"failed: {reason}", file=sys.stderr)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return _INTERRUPTED
+    finally:
+        _log.removeHandler(handler)
     return 1
+
+
+def _crash_log(error: Exception) -> str:
+    """Save the traceback, and say where."""
+    try:
+        with tempfile.NamedTemporaryFile("wb", prefix="LiverRandomWalk-", suffix=".log", delete=False) as file:
+            file.write(traceback_of(error).encode("utf-8", "replace"))
+    except OSError:
+        return "Run it with --verbose for the details."
+    return f"To report it, send {file.name}; it names no patient."

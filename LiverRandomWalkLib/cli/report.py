@@ -6,9 +6,9 @@ import argparse
 
 from ..core.errors import about
 from ..core.formats import check_page_name
-from ..io.atomic import check_output
+from ..io.atomic import Output
 from .case_arguments import add_case_arguments, add_planning_arguments, case_of, patient_of
-from .console import print_result, usage
+from .console import add_overwrite_argument, print_result, usage
 
 SUMMARY = "Write a one-file HTML report of a scan and its mask."
 
@@ -22,19 +22,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reference", metavar="MASK", help="adds metrics, a distance map and its histogram")
     parser.add_argument("--reference-label", metavar="LABELS", help="the values or segment names of the liver in it")
     add_planning_arguments(parser)
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     with usage():
         check_page_name(args.output)
-        check_output(args.output, filter(None, (args.ct, args.mask, args.reference, *args.planes)))
+        Output(args.output, filter(None, (args.ct, args.mask, args.reference, *args.planes)), args.overwrite).check()
     from ..io.masks import read_mask
     from ..workflows.planning import write_report
 
     patient = patient_of(args)
     scan, result = case_of(args)
     with about("Reference"):
-        reference = read_mask(args.reference, args.reference_label) if args.reference else None
+        reference = read_mask(args.reference, args.reference_label, scan.grid) if args.reference else None
     write_report(
         scan,
         result,
@@ -44,6 +45,7 @@ def run(args: argparse.Namespace) -> int:
         planes=args.planes,
         keep=args.keep,
         reference=reference,
+        overwrite=args.overwrite,
     )
     print_result(result)
     return 0

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import json
-import os
 
 from ..core.progress import part
+from ..io.paths import resolved
 from .console import (
     ProgressLines,
     add_method_arguments,
@@ -21,7 +21,9 @@ SUMMARY = "Segment the liver in one CT."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help="a NIfTI, NRRD or MetaImage file, or a DICOM folder")
+    parser.add_argument(
+        "input", metavar="INPUT", help="a NIfTI, NRRD or MetaImage file, or a DICOM folder, zip or DICOMDIR"
+    )
     add_output_arguments(parser)
     add_method_arguments(parser)
     parser.add_argument(
@@ -33,10 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     options = options_of(args)
-    check_output_arguments(args, args.input, args.seeds, args.model)
-    from ..io.images import read
+    check_output_arguments(args, args.input, args.seeds, args.model, corrected=bool(args.seeds))
     from ..workflows.case import segment
     from ..workflows.export import check_export, write
+    from ..workflows.scans import read
 
     progress = ProgressLines()
     progress("Reading", 0)
@@ -44,8 +46,8 @@ def run(args: argparse.Namespace) -> int:
     check_export(args.output, scan, args.format)
     result = segment(scan, seeds=args.seeds, progress=progress, **vars(options))
     if result.mask is not None:
-        write(result, args.output, format=args.format)
-    elif os.path.exists(args.output):
+        write(result, args.output, format=args.format, overwrite=args.overwrite)
+    elif resolved(args.output).exists():
         result = dataclasses.replace(
             result, notes=(*result.notes, "The file at the output's name is from an earlier run.")
         )

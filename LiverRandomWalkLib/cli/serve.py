@@ -6,7 +6,7 @@ import argparse
 import os
 import sys
 
-SUMMARY = "Internal: the worker behind the Slicer panel and batches. It talks on its standard streams only."
+SUMMARY = "Internal: the worker behind the Slicer panel. It talks on its standard streams only."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

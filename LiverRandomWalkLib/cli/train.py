@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from ..workflows.training.settings import TrainingSettings
-from .console import ProgressLines, positive
+from .console import ProgressLines, add_overwrite_argument, positive
 
 SUMMARY = "Train a model from a table of scans and labels. Run it again to resume."
 
@@ -13,6 +13,7 @@ SUMMARY = "Train a model from a table of scans and labels. Run it again to resum
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE.csv", help="columns: ct, labels, and optionally patient and split")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL")
+    add_overwrite_argument(parser)
     parser.add_argument("--method", choices=("fused", "texture"), default="fused")
     parser.add_argument("--root", metavar="FOLDER", help="what the table's paths start from (default: its own folder)")
     parser.add_argument("--seed", type=int, default=TrainingSettings.seed)
@@ -33,5 +34,5 @@ def run(args: argparse.Namespace) -> int:
     from ..workflows.training.run import train
 
     settings = TrainingSettings(args.seed % 2**32, args.steps, args.views, args.rounds)
-    train(args.table, args.output, args.method, args.root, settings, ProgressLines())
+    train(args.table, args.output, args.method, args.root, settings, ProgressLines(), args.overwrite)
     return 0

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import os
+import zipfile
 from pathlib import Path
 from typing import Union
 
 from .errors import OutputError
 
 PathLike = Union[str, "os.PathLike[str]"]
+#: A file on disk or inside a zip.
+File = Union[Path, zipfile.Path]
 
-IMAGE_FORMATS = {".nii.gz": "Nifti", ".nii": "Nifti", ".nrrd": "Nrrd", ".nhdr": "Nrrd", ".mha": "Meta", ".mhd": "Meta"}
+IMAGE_FORMATS = {
+    **dict.fromkeys((".nii.gz", ".nii", ".hdr", ".hdr.gz"), "Nifti"),
+    **dict.fromkeys((".nrrd", ".seg.nrrd", ".nhdr"), "Nrrd"),
+    **dict.fromkeys((".mha", ".mhd"), "Meta"),
+}
+_DOUBLE_SUFFIXES = (".nii.gz", ".hdr.gz", ".img.gz", ".seg.nrrd")
 MASK_SUFFIXES = (".nii.gz", ".nii", ".seg.nrrd", ".nrrd", ".mha")
 OUTPUT_SUFFIXES = (*MASK_SUFFIXES, ".stl", ".dcm")
 DICOM_FORMATS = ("seg", "rtstruct")
@@ -19,7 +27,7 @@ DICOM_FORMATS = ("seg", "rtstruct")
 def suffix_of(path: PathLike) -> str:
     """The lower-case extension, with both parts of `.nii.gz` and `.seg.nrrd`."""
     name = Path(path).name.lower()
-    return next((both for both in (".nii.gz", ".seg.nrrd") if name.endswith(both)), Path(name).suffix)
+    return next((both for both in _DOUBLE_SUFFIXES if name.endswith(both)), Path(name).suffix)
 
 
 def check_format(path: PathLike, format: str | None = None) -> None:
@@ -36,4 +44,4 @@ def check_page_name(path: PathLike) -> None:
 
 def image_format(path: PathLike) -> str | None:
     """ITK's name for the file's format, if it is one that can be read."""
-    return IMAGE_FORMATS.get(suffix_of(path).replace(".seg.", "."))
+    return IMAGE_FORMATS.get(suffix_of(path))

@@ -61,6 +61,12 @@ class Grid:
         return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
 
     @property
+    def slice_normal(self) -> np.ndarray:
+        """The unit normal of the slices, as DICOM orders them. With a gantry tilt it is not the first axis."""
+        normal = np.cross(self.affine[:3, 2], self.affine[:3, 1])
+        return normal / np.linalg.norm(normal)
+
+    @property
     def is_sheared(self) -> bool:
         axes = self.affine[:3, :3] / self.spacing_mm
         return not np.allclose(axes.T @ axes, np.eye(3), atol=1e-4)
@@ -73,7 +79,11 @@ class Grid:
 
     def widths(self, axis: int) -> np.ndarray:
         """The width of each voxel along an array axis, in coordinate units."""
-        return np.gradient(self.coordinates(axis)) if self.shape[axis] > 1 else np.ones(1)
+        if axis or self.slice_coordinates is None:
+            return np.ones(self.shape[axis])
+        # The end slices reach as far as those of `evenly_spaced`, so that both grids cover the same length.
+        steps = np.pad(np.diff(self.slice_coordinates), 1, constant_values=self._even_step())
+        return (steps[:-1] + steps[1:]) / 2
 
     def points(self, indices: np.ndarray) -> np.ndarray:
         """Patient positions of n x 3 array indices, which may be fractional."""
@@ -121,9 +131,14 @@ class Grid:
         """This grid or, if its slices are uneven, one at their finer spacing, with the gaps filled."""
         if self.slice_coordinates is None:
             return self
-        length = self.slice_coordinates[-1]
-        count = round(length / np.quantile(np.diff(self.slice_coordinates), 0.1))
-        return Grid((count + 1, *self.shape[1:]), self.affine @ np.diag([length / count, 1, 1, 1]))
+        step = self._even_step()
+        count = round(self.slice_coordinates[-1] / step) + 1
+        return Grid((count, *self.shape[1:]), self.affine @ np.diag([step, 1, 1, 1]))
+
+    def _even_step(self) -> float:
+        coordinates = self.coordinates(0)
+        finer_step = np.quantile(np.diff(coordinates), 0.1, method="lower")
+        return float(coordinates[-1] / round(coordinates[-1] / finer_step))
 
     def box_around(self, points: np.ndarray) -> Box:
         """The voxels whose centres lie within the bounds of the points; it may be empty."""

@@ -10,6 +10,9 @@ from .grid import Box
 from .volume import Volume
 
 OK, REVIEW, FAILED = "ok", "review", "failed"
+AUTOMATIC, SEMIAUTOMATIC, MANUAL = "AUTOMATIC", "SEMIAUTOMATIC", "MANUAL"
+#: Stands for the method of a mask that this program did not make.
+SUPPLIED = "supplied mask"
 ATTENTION_ORDER = (FAILED, REVIEW, OK)
 STATUS_MEANINGS = {
     OK: "no automatic check raised a doubt. Still look at the outline.",
@@ -62,6 +65,19 @@ class Result:
     lesions: tuple[Lesion, ...] | None = None  # None if they were not looked for
     model_version: str = ""
     seeds_edited: bool = False
+    hand_edited: bool = False  # its voxels were changed after it was segmented
+
+    @property
+    def provenance(self) -> str:
+        """How the mask was made, in DICOM's terms."""
+        if self.method == SUPPLIED:
+            return MANUAL
+        return SEMIAUTOMATIC if self.seeds_edited or self.hand_edited else AUTOMATIC
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether it holds a person's work, which segmenting again would not bring back."""
+        return self.provenance != AUTOMATIC or any(not lesion.candidate for lesion in self.lesions or ())
 
     @property
     def status(self) -> str:
@@ -104,6 +120,7 @@ class Result:
             lesions=None if lesions is None else tuple(map(Lesion.from_json, lesions)),
             model_version=summary["model_version"],
             seeds_edited=summary["seeds_edited"],
+            hand_edited=summary.get("hand_edited", False),
         )
 
     def summary(self) -> dict[str, Any]:
@@ -119,4 +136,5 @@ class Result:
             "method": self.method,
             "model_version": self.model_version,
             "seeds_edited": self.seeds_edited,
+            "hand_edited": self.hand_edited,
         }

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from .labels import Label
 
 Code = tuple[str, str]  # SNOMED CT value and meaning
-_ANATOMY = ("123037004", "Anatomical Structure")
+_ANATOMY = ("91723000", "Anatomical Structure")
+#: Slicer's lists of terms still have this older code for the same category.
+_SLICER_CODES = {_ANATOMY: ("123037004", "Anatomical Structure")}
 _LIVER = ("10200004", "Liver")
 _TISSUE = ("85756007", "Tissue")
 _LESION_NAME = re.compile(r"lesion|tumou?r|mass|metasta|neoplasm|hcc", re.IGNORECASE)
@@ -32,7 +34,8 @@ class Structure:
     @property
     def terminology(self) -> str:
         """Slicer's `TerminologyEntry` tag."""
-        category, kind, region = (f"SCT^{c[0]}^{c[1]}" if c else "^^" for c in (self.category, self.kind, self.region))
+        codes = _SLICER_CODES.get(self.category, self.category), self.kind, self.region
+        category, kind, region = (f"SCT^{code[0]}^{code[1]}" if code else "^^" for code in codes)
         return (
             f"Segmentation category and type - 3D Slicer General Anatomy list~{category}~{kind}~^^~"
             f"Anatomic codes - DICOM master list~{region}~^^"

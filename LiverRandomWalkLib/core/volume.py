@@ -7,15 +7,27 @@ from pathlib import Path
 
 import numpy as np
 
+from .formats import File
 from .grid import Box, Grid
 
 
 @dataclass(frozen=True)
-class Series:
-    """The DICOM series that a volume was read from: a description, and the file of each slice."""
+class SourceImage:
+    """Where one slice of a DICOM series is stored, and how other DICOM objects refer to it."""
 
+    file: File
+    sop_class: str
+    sop_instance: str
+    frame: int | None  # from 0, in a multi-frame file
+
+
+@dataclass(frozen=True)
+class Series:
+    """The DICOM series that a volume was read from."""
+
+    number: str  # as --series takes it
     name: str
-    files: tuple[Path, ...] = field(repr=False)
+    images: tuple[SourceImage, ...] = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)

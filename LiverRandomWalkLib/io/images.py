@@ -1,100 +1,104 @@
-"""Reading scans, and writing images on their grids."""
+"""Reading and encoding NIfTI, NRRD and MetaImage files."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Union
 
 import numpy as np
 import SimpleITK as sitk
 
-from ..core.errors import InputError
-from ..core.formats import PathLike, image_format
-from ..core.progress import Progress, silent
+from ..core.errors import InputError, OutputError
+from ..core.formats import PathLike, image_format, suffix_of
 from ..core.volume import Volume
-from . import detached, itk, nifti
+from . import itk, nifti
+from .atomic import Output, blank_seal, scratch_folder, sealed
 from .limits import check_grid
+from .records import SIGNATURE
+from .text_headers import TextHeader
 
-Scan = Union[Volume, PathLike, sitk.Image]
-
-
-def read(
-    path: PathLike, series: str | None = None, progress: Progress = silent, *, files: Sequence[Path] = ()
-) -> Volume:
-    """Read a NIfTI, NRRD or MetaImage file, or one series from a DICOM folder.
-
-    Raises `InputError` for what cannot be read. One DICOM file stands for its series, and
-    `files` limits a folder to those files.
-    """
-    path = Path(path).expanduser()
-    if image_format(path) and not path.is_dir():
-        if series is not None:
-            raise InputError("A series can be chosen only in a DICOM folder.")
-        volume = read_with_fields(path)[0]
-        itk.check_components(1 if volume.voxels.ndim == 3 else volume.voxels.shape[3])
-    else:
-        from . import dicom
-
-        _check_exists(path)
-        volume = dicom.read(path, series, progress, files)
-    skew = ("The slices are skewed or tilted; volumes and distances allow for it.",) if volume.grid.is_sheared else ()
-    return dataclasses.replace(
-        volume, notes=volume.notes + skew, sources=volume.sources or tuple(files_of(path.absolute()))
-    )
+#: No CT packs to less than this share of its size. A NRRD that does is counted before ITK sets memory aside for it.
+_SUSPECT_PACKING = 0.05
 
 
-def as_volume(scan: Scan, series: str | None = None, progress: Progress = silent) -> Volume:
-    if isinstance(scan, Volume):
-        check_grid(scan.grid)
-        return scan
-    return itk.volume_of(scan) if isinstance(scan, sitk.Image) else read(scan, series, progress)
-
-
-def read_with_fields(path: Path) -> tuple[Volume, dict[str, str]]:
+def read_image(path: Path) -> tuple[Volume, dict[str, str]]:
     """An image file and the text fields of its header. Layers of a NRRD come on a fourth axis."""
-    _check_exists(path)
-    name = image_format(path)
+    check_exists(path)
+    format_name = image_format(path)
+    if format_name is None:
+        raise InputError("The file is not NIfTI, NRRD, MetaImage or DICOM. Save it as one of them.")
     try:
-        if name == "Nifti":
-            return nifti.read(path)
-        if name is None:
-            raise InputError("The file is not NIfTI, NRRD or MetaImage. Save it as one of them.")
-        with itk.opened(path, name) as reader:
-            grid = itk.grid_of(reader)
-            if name == "Meta":
-                itk.check_components(reader.GetNumberOfComponents())
-                detached.check_metaimage(path, reader)
-            fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
-            voxels = itk.voxels_of(reader.Execute()).reshape(*grid.shape, -1)
+        volume, fields = nifti.read(path) if format_name == "Nifti" else _read_with_itk(path, format_name)
     except OSError as error:
         raise InputError(f"The file cannot be read: {error.strerror}.") from error
-    return Volume(voxels[..., 0] if voxels.shape[3] == 1 else voxels, grid), fields
+    return dataclasses.replace(volume, sources=tuple(files_of(path))), fields
 
 
-def write_image(volume: Volume, path: Path, fields: Mapping[str, str]) -> None:
-    """Write an evenly spaced volume. The fields go in its header."""
-    name = image_format(path)
-    if name == "Nifti":
-        nifti.write(volume, path, fields)
-        return
+def encode_image(volume: Volume, suffix: str, fields: Mapping[str, str], corrected: bool = False) -> bytes:
+    """The sealed file of an evenly spaced volume, with the fields in its header."""
+    if suffix in (".nii", ".nii.gz"):
+        return sealed(nifti.encode(volume, fields, blank_seal(corrected), zipped=suffix == ".nii.gz"))
     image = itk.image_of(np.ascontiguousarray(volume.voxels), volume.grid)
-    for key, text in fields.items():
-        image.SetMetaData(key, " ".join(text.split()))
-    sitk.WriteImage(image, itk.path_for_itk(path), useCompression=True, compressionLevel=1, imageIO=f"{name}ImageIO")
+    for name, text in {**fields, SIGNATURE: blank_seal(corrected)}.items():
+        image.SetMetaData(name, " ".join(text.split()))
+    try:
+        with scratch_folder() as folder:
+            path = folder / f"image{suffix}"
+            sitk.WriteImage(image, itk.path_for_itk(path), useCompression=True, compressionLevel=1)
+            TextHeader.of(path).check_whole(volume.voxels.nbytes)  # ITK does not notice a full disk
+            content = path.read_bytes()
+    except (RuntimeError, OSError, InputError) as error:
+        raise OutputError("The output cannot be written: there is no room in the temporary folder.") from error
+    # ITK calls layers a vector. Slicer's own files, and the tools that read them, call them a list.
+    return sealed(content.replace(b"\nkinds: vector ", b"\nkinds: list ", 1))
 
 
-def files_of(path: PathLike) -> list[Path]:
-    """The file itself and, if it is a header, the file of its voxels."""
-    path = Path(path).expanduser()
+def write_image(
+    volume: Volume, path: PathLike, inputs: Iterable[PathLike] = (), overwrite: bool = False, corrected: bool = False
+) -> None:
+    Output(path, inputs, overwrite).write(encode_image(volume, suffix_of(path), {}, corrected))
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file itself and, if it is a header, the files of its voxels."""
+    if image_format(path) == "Nifti":
+        return [path, nifti.voxel_file(path)]
     with suppress(OSError):  # reading it will tell what is wrong
-        if image_format(path) in ("Nrrd", "Meta"):
-            return [path, detached.data_file(path)[0]]
+        if image_format(path):
+            return [path, *TextHeader.of(path).data_files]
     return [path]
 
 
-def _check_exists(path: Path) -> None:
-    if not path.exists():
-        raise InputError("The input does not exist. Check its name and folder.")
+def header_of(path: Path) -> Path:
+    """The path itself or, for the `.img` of a pair, its `.hdr`."""
+    suffix = suffix_of(path)
+    header = path.parent / f"{path.name[: -len(suffix)]}.hdr"
+    return header if suffix in (".img", ".img.gz") and header.exists() else path
+
+
+def check_exists(path: Path) -> None:
+    try:
+        path.stat()
+    except FileNotFoundError as error:
+        raise InputError("The input does not exist. Check its name and folder.") from error
+    except OSError as error:
+        raise InputError(f"The input cannot be read: {error.strerror}.") from error
+
+
+def _read_with_itk(path: Path, format_name: str) -> tuple[Volume, dict[str, str]]:
+    header = TextHeader.of(path)
+    stored_bytes = header.stored_bytes()
+    with itk.opened(path, format_name) as reader:
+        grid = header.in_millimetres(itk.grid_of(reader))
+        check_grid(grid)
+        value_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+        expected_bytes = math.prod(grid.shape) * reader.GetNumberOfComponents() * value_bytes
+        # ITK reads cut-off and corrupt MetaImage data without an error.
+        if format_name == "Meta" or stored_bytes < _SUSPECT_PACKING * expected_bytes:
+            header.check_whole(expected_bytes)
+        fields = {name: reader.GetMetaData(name) for name in reader.GetMetaDataKeys()}
+        voxels = itk.voxels_of(reader.Execute()).reshape(*grid.shape, -1)
+    return Volume(voxels[..., 0] if voxels.shape[3] == 1 else voxels, grid, doubts=header.doubts), fields

@@ -28,6 +28,8 @@ class _Buffer:
 
 def path_for_itk(path: Path) -> str:
     """ITK hands UTF-8 to the C runtime, which on Windows reads it in the legacy code page unless told otherwise."""
+    if any(0xD800 <= ord(letter) <= 0xDFFF for letter in str(path)):
+        raise InputError("The path holds bytes that are not UTF-8, which ITK cannot open. Rename the file or folder.")
     if sys.platform == "win32" and not str(path).isascii():
         locale.setlocale(locale.LC_CTYPE, ".UTF8")
     return str(path)
@@ -39,20 +41,19 @@ def voxels_of(image: sitk.Image) -> np.ndarray:
 
 
 def grid_of(source: Any) -> Grid:
-    """The checked grid of an image, or of a reader that has read a header."""
+    """The grid of an image, or of a reader that has read a header."""
     size = source.GetSize()
     check_shape(size[::-1])
     direction = np.reshape(source.GetDirection(), (len(size), len(size)))[:3, :3]
     affine = np.eye(4)
     affine[:3, :3] = (direction * source.GetSpacing()[:3])[:, ::-1]
     affine[:3, 3] = source.GetOrigin()[:3]
-    grid = Grid(tuple(size[2::-1]), affine)
-    check_grid(grid)
-    return grid
+    return Grid(tuple(size[2::-1]), affine)
 
 
 def volume_of(image: sitk.Image) -> Volume:
     grid = grid_of(image)
+    check_grid(grid)
     check_components(image.GetNumberOfComponentsPerPixel())
     return Volume(voxels_of(sitk.Image(image)).reshape(grid.shape), grid)  # ITK copies if the caller writes
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
 
 import numpy as np
 
 from ..core.errors import InputError
 from ..core.formats import PathLike
 from ..core.planes import Plane
+from .paths import resolved
 
 _TO_LPS = {"LPS": (1, 1, 1), "RAS": (-1, -1, 1)}
 _TO_MM = {"mm": 1.0, "um": 0.001}
@@ -18,9 +18,7 @@ _TO_MM = {"mm": 1.0, "um": 0.001}
 def read_planes(path: PathLike) -> list[Plane]:
     """Every plane in the file. Slicer saves them without their parent transform."""
     try:
-        markups = [
-            item for item in json.loads(Path(path).expanduser().read_bytes())["markups"] if item["type"] == "Plane"
-        ]
+        markups = [item for item in json.loads(resolved(path).read_bytes())["markups"] if item["type"] == "Plane"]
         planes = [_plane(item) for item in markups]
     except OSError as error:
         raise InputError(f"The planes file cannot be read: {error.strerror}.") from error

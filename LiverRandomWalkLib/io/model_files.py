@@ -16,7 +16,8 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.formats import PathLike
-from .atomic import replacing
+from .atomic import Output, blank_seal, sealed
+from .paths import resolved
 
 FORMAT = 1
 _SHIPPED = Path(__file__).parents[1] / "models"
@@ -35,18 +36,21 @@ class Model:
 
 
 def save_model(
-    path: PathLike, kind: str, parts: Mapping[str, Mapping[str, np.ndarray]], record: Mapping[str, Any]
+    output: Output, kind: str, parts: Mapping[str, Mapping[str, np.ndarray]], record: Mapping[str, Any]
 ) -> None:
     arrays: dict[str, Any] = {f"{part}/{name}": array for part in parts for name, array in parts[part].items()}
     text = json.dumps({"format": FORMAT, "kind": kind, **record})
-    with replacing(path) as partial, partial.open("wb") as stream:
-        np.savez(stream, record=np.frombuffer(text.encode(), np.uint8), **arrays)
+    content = io.BytesIO()
+    np.savez(content, record=np.frombuffer(text.encode(), np.uint8), **arrays)
+    with zipfile.ZipFile(content, "a") as archive:
+        archive.comment = blank_seal().encode()
+    output.write(sealed(content.getvalue()))
 
 
 def load_model(path: PathLike | None, kind: str) -> Model:
     """Read a model of the given kind; without a path, the one in the package."""
     try:
-        content = (_SHIPPED / f"{kind}.npz" if path is None else Path(path).expanduser()).read_bytes()
+        content = (_SHIPPED / f"{kind}.npz" if path is None else resolved(path)).read_bytes()
     except OSError as error:
         raise InputError(f"The model file cannot be read: {error.strerror}.") from error
     try:

@@ -1,8 +1,7 @@
-"""NIfTI geometry. SimpleITK decodes and encodes the voxels.
+"""NIfTI-1 and Analyze files.
 
-ITK refuses a skewed sform, fills a cut-off file with zeros, and takes the voxels of `a.nii.gz` from
-an `a.nii` beside it. So it is handed a private, checked copy without geometry, and the geometry is
-taken from the header here.
+Slicer bundles no NIfTI library but ITK, which refuses a skewed sform, fills a cut-off file with
+zeros, and takes the voxels of `a.nii.gz` from an `a.nii` beside it. So numpy reads them.
 """
 
 from __future__ import annotations
@@ -10,26 +9,27 @@ from __future__ import annotations
 import gzip
 import json
 import math
-import shutil
 import struct
-import tempfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..core.errors import InputError
+from ..core.formats import suffix_of
 from ..core.grid import Grid
 from ..core.volume import Volume
 from . import itk
 from .limits import check_grid, check_shape
 from .records import DESCRIPTION, SIGNATURE
+from .text_headers import NO_ORIENTATION
 
 _FIELDS = {
     "sizeof_hdr": ("i4", 0),
     "dim": ("8i2", 40),
+    "datatype": ("i2", 70),
     "bitpix": ("i2", 72),
     "pixdim": ("8f4", 76),
     "vox_offset": ("f4", 108),
@@ -46,83 +46,115 @@ _FIELDS = {
 }
 _HEADER = np.dtype(_FIELDS)  # type: ignore[call-overload]
 _GEOMETRY = ("pixdim", "xyzt_units", "qform_code", "sform_code", "quatern", "qoffset", "srow")
+_TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 _RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 _ARRAY_ORDER = [2, 1, 0, 3]
 _VOXELS_START = 352  # without extensions
 _COMMENT_CODE = 6
 _FIELDS_START = f'{{"{DESCRIPTION}": "{SIGNATURE}'.encode()
-_CHUNK = 1 << 20
-_SLAB_VOXELS = 1 << 22
+_GZIP_WITH_COMMENT = b"\x1f\x8b\x08\x10\0\0\0\0\0\xff"
 
 
 def read(path: Path) -> tuple[Volume, dict[str, str]]:
-    """The volume, and the fields that `write` stored with it."""
-    with path.open("rb") as stream:
-        zipped = stream.read(2) == b"\x1f\x8b"
-    with tempfile.TemporaryDirectory() as folder, gzip.open(path) if zipped else path.open("rb") as source:
-        try:
+    """The volume, and the fields that `encode` stored with it."""
+    if not voxel_file(path).exists():
+        raise InputError("The header's .img file is not beside it. Keep them together.")
+    try:
+        with _opened(path) as source:
             header = _header(bytearray(source.read(_HEADER.itemsize)))
             grid, notes, doubts = _geometry(header)
-            extensions = source.read(max(int(header["vox_offset"]), _VOXELS_START) - _HEADER.itemsize)
-            fields = {DESCRIPTION: header["descrip"].item().decode("latin-1")}
-            if extensions[12:].startswith(_FIELDS_START):
-                fields = json.JSONDecoder().raw_decode(extensions[12:].decode("latin-1"))[0]
-            header["vox_offset"] = _VOXELS_START
-            header["qform_code"] = header["sform_code"] = 0
-            header["pixdim"] = 1
-            header["dim"][0] = 3
-            if header["scl_slope"] == 0 or not np.isfinite(header["scl_slope"]):
-                header["scl_slope"], header["scl_inter"] = 1, 0
-            copy = Path(folder, "voxels.nii")
-            with copy.open("wb") as target:
-                target.write(header.data)
-                target.write(bytes(_VOXELS_START - _HEADER.itemsize))
-                missing = math.prod(grid.shape) * int(header["bitpix"]) // 8
-                while missing > 0 and (chunk := source.read(min(missing, _CHUNK))):
-                    missing -= target.write(chunk)
-            source.read(_CHUNK)  # reaches gzip's checksum
-        except (EOFError, zlib.error, gzip.BadGzipFile, ValueError, OverflowError) as error:
-            raise itk.damaged() from error
-        if missing > 0:
-            raise itk.damaged()
-        return Volume(_decode(copy, grid.shape), grid, notes, doubts), fields
+            start = max(int(header["vox_offset"]), _VOXELS_START if voxel_file(path) == path else 0)
+            extensions = source.read(max(start - _HEADER.itemsize, 0))
+        fields = {DESCRIPTION: header["descrip"].item().decode("latin-1")}
+        if extensions[12:].startswith(_FIELDS_START):
+            fields = json.JSONDecoder().raw_decode(extensions[12:].decode("latin-1"))[0]
+        with _opened(voxel_file(path)) as source:
+            source.seek(start)
+            return Volume(_voxels(source, header, grid.shape), grid, notes, doubts), fields
+    except (EOFError, zlib.error, gzip.BadGzipFile, ValueError, OverflowError) as error:
+        raise itk.damaged() from error
 
 
-def write(volume: Volume, path: Path, fields: Mapping[str, str]) -> None:
-    """Write with the input's own transforms if it came from NIfTI, and the fields in a comment extension."""
-    grid = volume.grid
-    with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder, "voxels.nii")
-        sitk.WriteImage(itk.image_of(volume.voxels, None if grid.is_sheared else grid), itk.path_for_itk(plain))
-        zipped = path.name.lower().endswith(".gz")
-        with plain.open("rb") as source, path.open("wb") as file:
-            header = _header(bytearray(source.read(_HEADER.itemsize)))
-            header["descrip"] = fields.get(DESCRIPTION, "").encode("ascii", "replace")[:79]
-            source.seek(int(header["vox_offset"]))
-            text = json.dumps(fields).encode()
-            size = -(-(len(text) + 8) // 16) * 16
-            extension = struct.pack(f"=4b2i{size - 8}s", 1, 0, 0, 0, size, _COMMENT_CODE, text) if fields else bytes(4)
-            header["vox_offset"] = _HEADER.itemsize + len(extension)
-            if grid.header is not None:
-                _copy_geometry(_header(bytearray(grid.header)), header)
-            elif grid.is_sheared:
-                header["qform_code"], header["sform_code"] = 0, 1
-                header["srow"] = (_RAS_TO_LPS @ grid.affine)[:3, _ARRAY_ORDER]
-                header["pixdim"][1:4] = grid.spacing_mm[::-1]
-            with gzip.GzipFile("", "wb", 1, file, mtime=0) if zipped else file as target:
-                target.write(bytes(header.data) + extension)
-                shutil.copyfileobj(source, target, _CHUNK)
+def voxel_file(path: Path) -> Path:
+    """The file itself or, for a `.hdr`, its `.img`."""
+    if not suffix_of(path).startswith(".hdr"):
+        return path
+    stem = path.name[: -len(suffix_of(path))]
+    candidates = [path.with_name(stem + suffix) for suffix in (".img", ".img.gz", ".IMG")]
+    return next(filter(Path.exists, candidates), candidates[0])
+
+
+def encode(volume: Volume, fields: Mapping[str, str], comment: str, zipped: bool) -> bytes:
+    """The file, under the input's own transforms if it came from NIfTI. `comment` stays readable even if zipped."""
+    voxels = np.ascontiguousarray(volume.voxels, volume.voxels.dtype.newbyteorder("="))
+    text = json.dumps(fields).encode() + (b"" if zipped else comment.encode())
+    size = -(-(len(text) + 8) // 16) * 16
+    extension = struct.pack(f"=4b2i{size - 8}s", 1, 0, 0, 0, size, _COMMENT_CODE, text)
+    header = np.zeros((), _HEADER)
+    header["sizeof_hdr"], header["magic"], header["scl_slope"] = _HEADER.itemsize, b"n+1", 1
+    header["dim"] = 3, *voxels.shape[::-1], 1, 1, 1, 1
+    header["datatype"] = next(code for code, name in _TYPES.items() if voxels.dtype == name)
+    header["bitpix"], header["vox_offset"] = 8 * voxels.itemsize, _HEADER.itemsize + len(extension)
+    header["descrip"] = fields.get(DESCRIPTION, "").encode("ascii", "replace")[:79]
+    if volume.grid.header is None:
+        _set_geometry(header, volume.grid)
+    else:
+        _copy_geometry(_header(bytearray(volume.grid.header)), header)
+    parts: list[Any] = [header.data, extension, voxels.data]
+    if not zipped:
+        return b"".join(parts)
+    packer = zlib.compressobj(1, wbits=zlib.MAX_WBITS | 16)
+    packed = b"".join([*map(packer.compress, parts), packer.flush()])
+    return _GZIP_WITH_COMMENT + comment.encode() + b"\0" + packed[len(_GZIP_WITH_COMMENT) :]
+
+
+def _opened(path: Path) -> Any:
+    with path.open("rb") as stream:
+        zipped = stream.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if zipped else path.open("rb")
 
 
 def _header(raw: bytearray) -> np.ndarray:
-    """The fields of a header, as a view that writes through to `raw`."""
-    if raw[4:7] == b"n+2":
-        raise InputError("The file is NIfTI-2, which SimpleITK does not read. Save it as NIfTI-1 or NRRD.")
-    if raw[344:347] != b"n+1":
+    if raw[4:7] in (b"n+2", b"ni2"):
+        raise InputError("The file is NIfTI-2, which is not supported. Save it as NIfTI-1 or NRRD.")
+    header = np.frombuffer(raw, _HEADER.newbyteorder("<" if any(raw[:1]) else ">")).reshape(())
+    if header["sizeof_hdr"] != _HEADER.itemsize:
         raise itk.damaged()
-    order = "<" if raw[0] else ">"
-    return np.frombuffer(raw, _HEADER.newbyteorder(order)).reshape(())
+    if header["magic"] not in (b"n+1", b"ni1"):  # Analyze keeps other things in these fields
+        header["qform_code"] = header["sform_code"] = header["xyzt_units"] = 0
+    return header
+
+
+def _voxels(source: Any, header: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Read slice by slice, so that a file that is shorter than it says costs no memory."""
+    if int(header["datatype"]) not in _TYPES:
+        raise InputError("The image has colours or complex numbers in its voxels. Save the CT's own values.")
+    stored = np.dtype(_TYPES[int(header["datatype"])]).newbyteorder(header.dtype["datatype"].byteorder)
+    slope, intercept = float(header["scl_slope"]), float(np.nan_to_num(header["scl_inter"]))
+    is_scaled = math.isfinite(slope) and slope != 0 and (slope, intercept) != (1, 0)
+    voxels = np.empty(shape, np.float32 if is_scaled or stored.kind == "f" else stored.newbyteorder("="))
+    for plane in voxels:
+        values = np.frombuffer(source.read(plane.size * stored.itemsize), stored).reshape(plane.shape)
+        plane[...] = values * slope + intercept if is_scaled else values
+    source.read(1 << 20)  # reaches gzip's checksum
+    return voxels
+
+
+def _set_geometry(header: np.ndarray, grid: Grid) -> None:
+    """The sform is exact. The qform, which ITK takes for a tilted scan, is the nearest with the same voxel volume."""
+    header["srow"] = ras = (_RAS_TO_LPS @ grid.affine)[:3, _ARRAY_ORDER]
+    rotation, triangle = np.linalg.qr(ras[:, :3])
+    rotation *= np.sign(np.diag(triangle))
+    handedness = np.sign(np.linalg.det(rotation))
+    rotation[:, 2] *= handedness
+    # The quaternion is the leading eigenvector of Davenport's matrix.
+    axis, trace = (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]], np.trace(rotation)
+    davenport = np.block([[trace, axis], [axis[:, None], rotation + rotation.T - trace * np.eye(3)]])
+    quaternion = np.linalg.eigh(davenport)[1][:, -1]
+    header["quatern"], header["qoffset"] = math.copysign(1, quaternion[0]) * quaternion[1:], ras[:, 3]
+    header["pixdim"][:4] = handedness, *np.abs(np.diag(triangle))
+    header["qform_code"], header["sform_code"], header["xyzt_units"] = 1, 1, 2
 
 
 def _copy_geometry(source: np.ndarray, target: np.ndarray) -> None:
@@ -146,9 +178,9 @@ def _geometry(header: np.ndarray) -> tuple[Grid, tuple[str, ...], tuple[str, ...
     check_grid(grid)
     notes, doubts = [], []
     if header["sform_code"] <= 0 and header["qform_code"] <= 0:
-        doubts.append("The header gives no orientation, so the axes were taken as LPS. Check left, right and spacing.")
-    elif header["sform_code"] > 0 and header["qform_code"] > 0:
-        if abs(by_qform.voxel_ml / by_sform.voxel_ml - 1) > 0.01 and not grid.is_sheared:
+        doubts.append(NO_ORIENTATION)
+    elif header["sform_code"] > 0 and header["qform_code"] > 0 and not grid.is_sheared:  # a qform cannot shear
+        if abs(by_qform.voxel_ml / by_sform.voxel_ml - 1) > 0.01:
             doubts.append(
                 "The header's sform and qform give different voxel sizes; the sform was used. Check the spacing."
             )
@@ -168,18 +200,3 @@ def _qform(header: np.ndarray) -> np.ndarray:
     rotation = np.eye(3) + 2 * (math.sqrt(rest) if rest > 1e-7 else 0) * cross + 2 * cross @ cross
     steps[2] *= -1 if header["pixdim"][0] < 0 else 1
     return np.column_stack([rotation * steps, header["qoffset"]])
-
-
-def _decode(path: Path, shape: tuple[int, ...]) -> np.ndarray:
-    """Read slab by slab: ITK holds up to three copies of what it reads."""
-    step = max(1, _SLAB_VOXELS // (shape[1] * shape[2]))
-    with itk.opened(path, "Nifti") as reader:
-        itk.check_components(reader.GetNumberOfComponents())
-        for start in range(0, shape[0], step):
-            reader.SetExtractIndex([0, 0, start])
-            reader.SetExtractSize([shape[2], shape[1], min(step, shape[0] - start)])
-            slab = itk.voxels_of(reader.Execute())
-            if start == 0:
-                voxels = np.empty(shape, np.float32 if slab.dtype.kind == "f" else slab.dtype)
-            voxels[start : start + step] = slab
-    return voxels

@@ -27,6 +27,7 @@ def fields_of(result: Result, labels: np.ndarray) -> dict[str, str]:
         "method": result.method,
         "model_version": result.model_version,
         "seeds_edited": result.seeds_edited,
+        "hand_edited": result.hand_edited,
         "lesions_sought": result.lesions is not None,
         "cut_off": result.cut_off,
         "checksum": _checksum(labels),
@@ -66,6 +67,7 @@ def result_in(fields: Mapping[str, str], labels: Volume) -> tuple[Result, bool] 
             cut_off=values["cut_off"],
             model_version=values["model_version"],
             seeds_edited=values["seeds_edited"],
+            hand_edited=values.get("hand_edited", False),
         )
         return stored, values["checksum"] == _checksum(labels.voxels)
     except (ValueError, KeyError, TypeError) as error:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import re
 from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import dataclass
+from typing import Callable
 
 import numpy as np
 
@@ -11,10 +14,36 @@ from ..core.labels import Label, segments_of
 from ..core.structures import structure_of
 from ..core.volume import Volume
 from ..preprocess.morphology import bounds
-from .images import write_image
+from .images import encode_image
 
 
-def write_segmentation(labels: Volume, path: Path, fields: Mapping[str, str], candidates: bool) -> None:
+@dataclass(frozen=True)
+class NamedSegment:
+    """A segment in a file. `code` and `region` are the code values of what it is and where it lies, if it has any."""
+
+    name: str
+    value: int
+    code: str
+    region: str
+    mask: Callable[[], Volume | None]  # None if it is empty
+
+
+def segments_in(layers: Volume, fields: Mapping[str, str]) -> list[NamedSegment]:
+    """The segments of a Slicer segmentation; none if the fields are those of a plain image."""
+
+    def mask_of(layer: int, value: int) -> Volume:
+        return Volume(layers.voxels.reshape(*layers.grid.shape, -1)[..., layer] == value, layers.grid)
+
+    segments = []
+    for index in range(sum(bool(re.fullmatch(r"Segment\d+_ID", name)) for name in fields)):
+        prefix = f"Segment{index}_"
+        layer, value = int(fields.get(f"{prefix}Layer", index)), int(fields.get(f"{prefix}LabelValue", 1))
+        mask = functools.partial(mask_of, layer, value)
+        segments.append(NamedSegment(fields.get(f"{prefix}Name", ""), value, "", "", mask))
+    return segments
+
+
+def encode_segmentation(labels: Volume, fields: Mapping[str, str], candidates: bool, corrected: bool) -> bytes:
     """The liver includes its lesions, so they overlap it in a second layer."""
     box = bounds(labels.voxels)
     segments = segments_of(labels.voxels[box])
@@ -40,4 +69,5 @@ def write_segmentation(labels: Volume, path: Path, fields: Mapping[str, str], ca
             "Tags": f"TerminologyEntry:{structure.terminology}|",
         }
         header.update({f"Segment{number}_{name}": str(value) for name, value in entries.items()})
-    write_image(Volume(layers if layers.shape[3] > 1 else layers[..., 0], labels.grid), path, header)
+    voxels = layers if layers.shape[3] > 1 else layers[..., 0]
+    return encode_image(Volume(voxels, labels.grid), ".seg.nrrd", header, corrected)

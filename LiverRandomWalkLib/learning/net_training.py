@@ -74,6 +74,8 @@ class NetTrainer:
         torch.manual_seed(seed)
         self.steps, self.seed, self.done = steps, seed, 0
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        # A processor without these instructions emulates them, many times slower than float32.
+        self.has_bfloat16 = self.device == "cuda" or torch.cpu._is_avx512_bf16_supported()
         self.net = TorchNet().to(self.device)
         # Muon orthogonalises the updates of the hidden matrices, which shortens training on a CPU.
         hidden = [weight for name, weight in self.net.weights.items() if name not in ("down0", "head")]
@@ -89,7 +91,7 @@ class NetTrainer:
         shape = SHAPES[self.done % len(SHAPES)]
         patches, mirrored = zip(*(sources[i].sample(shape, rng) for i in rng.choice(len(sources), _BATCH, p=chances)))
         batch = torch.from_numpy(np.stack(patches)).to(self.device)
-        with torch.autocast(self.device, torch.bfloat16):
+        with torch.autocast(self.device, torch.bfloat16, enabled=self.has_bfloat16):
             logits = self.net(batch[:, :1])
         loss = _loss(logits, batch[:, 1:3], batch[:, 3:5], torch.tensor(np.array(mirrored), device=self.device))
         loss.backward()

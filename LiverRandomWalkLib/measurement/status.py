@@ -23,12 +23,15 @@ class StatusParams:
     plausible_ml: tuple[float, float] = (700.0, 3500.0)
     #: A liver that meets the edge of the scan over less than this has lost under about a millilitre.
     cut_mm2: float = 250.0
+    padding_reach_mm: float = 4.0
+    air_hu: float = -500.0
     widest_gap_mm: float = 30.0
     thick_slices_mm: float = 7.6
     body_width_mm: tuple[float, float] = (200.0, 560.0)
 
 
 _LIMITS = StatusParams()
+SMALLEST_LIVER_ML = _LIMITS.plausible_ml[0]
 
 
 def middle_of(mask: np.ndarray, grid: Grid) -> tuple[float, ...]:
@@ -37,21 +40,36 @@ def middle_of(mask: np.ndarray, grid: Grid) -> tuple[float, ...]:
     return tuple(points[np.square(points - points.mean(axis=0)).sum(axis=1).argmin()].round(2).tolist())
 
 
-def cut_offs(liver: Volume, box: Box, shape: tuple[int, ...]) -> list[Finding]:
-    """Where the liver, which lies on `box` of a scan of this shape, meets the edge of the scan."""
-    findings = []
+def cut_offs(liver: Volume, box: Box, scan: Volume) -> list[Finding]:
+    """Where the liver, which lies on `box` of the scan, meets the scan's edge or the blank planes that pad it."""
+    findings, used = [], bounds(liver.voxels)
     for axis in range(3):
-        for at_edge, end, sign in (
-            (box[axis].start == 0, slice(0, 1), -1),
-            (box[axis].stop == shape[axis], slice(-1, None), 1),
-        ):
-            face = liver.crop(tuple(end if other == axis else slice(None) for other in range(3)))
-            if at_edge and 1000 * face.grid.volume_ml(face.voxels) / face.grid.spacing_mm[axis] > _LIMITS.cut_mm2:
+        planes, offset = np.moveaxis(scan.voxels, axis, 0), box[axis].start
+        reach = max(2, round(_LIMITS.padding_reach_mm / scan.grid.spacing_mm[axis]))
+        for end, sign in ((used[axis].start, -1), (used[axis].stop - 1, 1)):
+            # The outline may stop short of the padding, or run a little into it.
+            near = [offset + end + sign * step for step in range(-reach, reach + 1)]
+            is_scanned = [0 <= index < len(planes) and not _is_blank(planes[index]) for index in near]
+            if all(is_scanned[reach:]) or not any(is_scanned):
+                continue
+            last = int(np.flatnonzero(is_scanned)[-1])
+            is_padded = 0 <= near[last] + sign < len(planes)
+            index = near[max(last - reach + 1, 0) if is_padded else last] - offset
+            if not used[axis].start <= index < used[axis].stop:
+                continue
+            face = liver.crop(tuple(slice(index, index + 1) if other == axis else slice(None) for other in range(3)))
+            if 1000 * face.grid.volume_ml(face.voxels) / face.grid.spacing_mm[axis] > _LIMITS.cut_mm2:
                 outwards = sign * face.grid.affine[:3, axis]
                 nearest_axis = int(np.abs(outwards).argmax())
                 side = _SIDES[nearest_axis][int(outwards[nearest_axis] > 0)]
                 findings.append(_cut_off(f"at the {side} of the scan", middle_of(face.voxels, face.grid)))
     return findings
+
+
+def _is_blank(plane: np.ndarray) -> bool:
+    """Whether a plane of a scan holds one value, or only air."""
+    sample = plane[::4, ::4]
+    return bool(sample.max() == sample.min() or sample.max() < _LIMITS.air_hu)
 
 
 def _cut_off(where: str, point: tuple[float, ...]) -> Finding:

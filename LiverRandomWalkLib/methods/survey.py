@@ -48,7 +48,10 @@ class Survey:
         return np.flatnonzero((self.context.lesion_logit > -_BAND_LOGIT) & (self.context.liver_logit > -2))
 
 
-def survey(scan: Volume, weights: Mapping[str, np.ndarray], progress: Progress = silent) -> Survey:
+def coarse_liver(
+    scan: Volume, weights: Mapping[str, np.ndarray], progress: Progress = silent
+) -> tuple[Landmarks, Volume, np.ndarray, np.ndarray, np.ndarray]:
+    """The landmarks, the body at 3 mm and, on it, the net's logits, the liver's neighbourhood and the liver."""
     progress("Finding body, dome and ribs", 0)
     landmarks = find_landmarks(scan)  # their grid has the net's spacing
     coarse = Volume(landmarks.hu, landmarks.grid).crop(landmarks.grid.box_around(landmarks.body_corners()))
@@ -57,7 +60,11 @@ def survey(scan: Volume, weights: Mapping[str, np.ndarray], progress: Progress =
     liver = region & (logits[net.LIVER] > 0)
     if coarse.grid.volume_ml(liver) < _MIN_LIVER_ML:
         raise NoLiverError("No liver found. Check that the scan covers the upper abdomen.")
+    return landmarks, coarse, logits, region, liver
 
+
+def survey(scan: Volume, weights: Mapping[str, np.ndarray], progress: Progress = silent) -> Survey:
+    landmarks, coarse, logits, region, liver = coarse_liver(scan, weights, progress)
     lattice = scan.grid.covering(FINE_SPACING_MM)
     box = lattice.box_around(coarse.grid.crop(bounds(liver)).corners(0.5 + _MARGIN_MM / net.SPACING_MM[0]))
     fine = working_copy(scan, lattice.crop(box))

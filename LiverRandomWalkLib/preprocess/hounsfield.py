@@ -12,6 +12,8 @@ from ..core.volume import Volume
 #: What converters add by mistake: nothing, a lost intercept, an intercept applied twice, unsigned storage.
 _OFFSETS = (0, 1024, -1024, 32768)
 _SAMPLES = 300_000
+#: A scan that was clipped to less than this has lost the edges of its organs.
+_NARROWEST_WINDOW_HU = (-90.0, 190.0)
 
 
 def calibrated(scan: Volume) -> Volume:
@@ -51,7 +53,11 @@ def _looks_like_a_body(hu: np.ndarray, as_stored: bool) -> bool:
     Values as stored may have been clipped to a window. To be shifted they must fit more closely,
     or MR would pass.
     """
-    if not hu.size or hu.min() > (-150 if as_stored else -900):
+    if not hu.size:
+        return False
+    shows_air = hu.min() <= (-150 if as_stored else -900)
+    is_clipped = as_stored and hu.min() <= _NARROWEST_WINDOW_HU[0] and hu.max() >= _NARROWEST_WINDOW_HU[1]
+    if not (shows_air or is_clipped):
         return False
     between, fat, soft, dense = np.histogram(hu[hu > hu.min() + 20], [-700, -200, -20, 250, np.inf])[0]
     body = between + fat + soft + dense

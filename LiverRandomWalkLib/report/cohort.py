@@ -11,8 +11,10 @@ from urllib.parse import quote
 from ..core.result import ATTENTION_ORDER
 from . import html
 
+_LISTED_SKIPPED = 50
 
-def cohort_page(rows: Sequence[Mapping[str, Any]], total: int) -> str:
+
+def cohort_page(rows: Sequence[Mapping[str, Any]], total: int, skipped: Mapping[str, str]) -> str:
     counts = Counter(row["status"] for row in rows)
     tally = ", ".join(f"{counts[status]} {status}" for status in ATTENTION_ORDER)
     body = [html.paragraph(f"{len(rows)} of {total} cases: {tally}.")]
@@ -25,7 +27,13 @@ def cohort_page(rows: Sequence[Mapping[str, Any]], total: int) -> str:
         )
         body.append(
             html.section(
-                row["input"], html.paragraph(f"{row['status']}{size}. {row['reasons']}", row["status"]), picture
+                row["id"] or row["input"],
+                html.paragraph(f"{row['status']}{size}. {row['reasons']}", row["status"]),
+                picture,
             )
         )
+    if skipped:
+        listed = [(path, skipped[path]) for path in sorted(skipped)[:_LISTED_SKIPPED]]
+        count = html.paragraph(f"{len(skipped)} files or folders are in no row. skipped.csv lists them all.")
+        body.append(html.section("Skipped", count, html.table(listed)))
     return html.document("Liver batch", body)

@@ -12,6 +12,7 @@ from PIL import Image
 
 from .. import __version__
 from ..core.result import DEFINITION, DISCLAIMER
+from ..io.atomic import blank_seal
 
 
 def document(title: str, body: Iterable[str]) -> str:
@@ -22,6 +23,7 @@ def document(title: str, body: Iterable[str]) -> str:
         f"<title>{escape(title)}</title><style>{style}</style></head>\n<body><h1>{escape(title)}</h1>\n"
         + "\n".join(body)
         + f"\n<footer>{DEFINITION} LiverRandomWalk {__version__}. {DISCLAIMER}</footer></body></html>\n"
+        + f"<!-- {blank_seal()} -->\n"
     )
 
 

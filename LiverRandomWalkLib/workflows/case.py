@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
+import logging
+
 import numpy as np
 
 from ..core.errors import ConvergenceError, InputError, NoLiverError, about
@@ -13,8 +16,8 @@ from ..core.progress import Progress, part, silent
 from ..core.result import Finding, Result
 from ..core.shares import Shares
 from ..core.volume import Volume
-from ..io.images import Scan, as_volume
-from ..io.masks import read_seeds
+from ..io.masks import Scan, read_seeds
+from ..io.paths import resolved
 from ..measurement import status
 from ..measurement.lesions import measure_lesions
 from ..methods.editing import Editor
@@ -23,8 +26,10 @@ from ..preprocess.hounsfield import calibrated
 from ..preprocess.morphology import bounds, union
 from ..preprocess.resample import nearest, resample
 from ..seeds.edits import Edits
+from .scans import as_volume
 
 _SLAB_VOXELS = 4_000_000
+_log = logging.getLogger(__name__)
 
 
 def segment(
@@ -46,8 +51,12 @@ def segment(
     progress = progress or silent
     options = Options(method, lesions, model, alpha, beta)
     volume = as_volume(scan, progress=part(progress, 0, 0.15))
-    with about("Seeds"):
-        edits = None if seeds is None else Edits.of(read_seeds(seeds, volume.grid), volume.grid)
+    edits, sources = None, volume.sources + (() if model is None else (resolved(model),))
+    if seeds is not None:
+        with about("Seeds"):
+            painted = read_seeds(seeds, volume.grid)
+            edits, sources = Edits.of(painted, volume.grid), sources + painted.sources
+    volume = dataclasses.replace(volume, sources=sources)
     return Session(volume, options, part(progress, 0.15, 0.85)).result(edits, part(progress, 0.85, 1))
 
 
@@ -58,6 +67,7 @@ class Session:
         self.scan, self.options = scan, options
         self.failure: str | None = None
         self.editor: Editor | None = None
+        _log.info("%s on %s voxels of %s mm", options.method, scan.grid.shape, scan.grid.spacing_text)
         try:
             self.scan = calibrated(scan)
         except InputError as error:
@@ -82,6 +92,7 @@ class Session:
             result = self._measured(*self._labels(shares, edits), edits, Label.LESION in shares.of)
         except (InputError, NoLiverError, ConvergenceError) as error:
             return self._failed(str(error))
+        _log.info("%.0f mL. %s", result.liver_ml, result.verdict)
         progress("Done", 1.0)
         return result
 
@@ -131,7 +142,7 @@ class Session:
         liver_ml = grid.volume_ml(liver.voxels)
         if not liver_ml:
             raise NoLiverError(self.failure or "The seeds leave no liver. Paint some liver, or reset the seeds.")
-        cuts = status.cut_offs(liver, box, scan.grid.shape) + status.outside_the_view(liver, draft.landmarks)
+        cuts = status.cut_offs(liver, box, scan) + status.outside_the_view(liver, draft.landmarks)
         findings = [
             *map(Finding, scan.doubts),
             *([Finding(f"This result comes from painted seeds alone. {self.failure}")] if self.failure else []),

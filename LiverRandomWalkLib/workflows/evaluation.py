@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..core.errors import about
-from ..io.masks import Mask, read_mask
+from ..io.masks import Mask, is_dicom, read_mask
 from ..measurement.metrics import Metrics, comparison
 
 
@@ -14,8 +14,10 @@ def evaluate(
 
     In a mask of several structures, the label arguments name the values or segments of the liver.
     """
-    with about("Result"):
-        found = read_mask(result, result_label)
-    with about("Reference"):
-        true = read_mask(reference, reference_label)
-    return comparison(found, true).metrics
+    masks, like = {}, None
+    given = [("Result", result, result_label), ("Reference", reference, reference_label)]
+    for name, mask, label in sorted(given, key=lambda entry: is_dicom(entry[1])):  # contours take the other's pixels
+        with about(name):
+            masks[name] = read_mask(mask, label, like)
+        like = masks[name].grid
+    return comparison(masks["Result"], masks["Reference"]).metrics

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Union
 
 from ..core.formats import PathLike, check_page_name
@@ -11,15 +11,15 @@ from ..core.labels import liver_of
 from ..core.planes import Plane
 from ..core.result import Result
 from ..core.volume import Volume
-from ..io.atomic import check_output, replacing
-from ..io.images import Scan, as_volume
+from ..io.atomic import Output, sealed
 from ..io.markups import read_planes
-from ..io.masks import Mask, read_mask
+from ..io.masks import Mask, Scan, read_mask
 from ..measurement.clinical import Patient
 from ..measurement.resection import Cutter, Resection
 from ..measurement.volumetry import Volumetry, measure
 from ..preprocess.hounsfield import calibrated
 from .saved import result_of
+from .scans import as_volume
 
 Planes = Union[PathLike, Sequence[Union[Plane, PathLike]]]
 
@@ -30,8 +30,11 @@ def load(scan: Scan, mask: Mask, label: str | int | None = None, accept_lesions:
 
 
 def planes_of(planes: Planes) -> list[Plane]:
-    given = [planes] if isinstance(planes, (str, Path)) else planes
-    return [plane for item in given for plane in ([item] if isinstance(item, Plane) else read_planes(item))]  # type: ignore[union-attr]
+    return [plane for item in _listed(planes) for plane in ([item] if isinstance(item, Plane) else read_planes(item))]
+
+
+def _listed(planes: Planes) -> Sequence[Plane | PathLike]:
+    return [planes] if isinstance(planes, (str, os.PathLike)) else planes
 
 
 def volumetry(scan: Scan, mask: Mask, patient: Patient = Patient(), *, accept_lesions: bool = False) -> Volumetry:
@@ -57,6 +60,7 @@ def write_report(
     keep: str = "",
     reference: Mask | None = None,
     accept_lesions: bool = False,
+    overwrite: bool = False,
 ) -> None:
     """One self-contained HTML page. It names the case only by `case`."""
     from ..measurement.metrics import comparison
@@ -64,9 +68,14 @@ def write_report(
 
     check_page_name(path)
     volume, result = load(scan, mask, accept_lesions=accept_lesions)
-    check_output(path, volume.sources)
     cuts, labels = planes_of(planes), result.cropped()
-    truth = None if reference is None else read_mask(reference)
+    truth = None if reference is None else read_mask(reference, like=volume.grid)
+    assert result.mask is not None
+    plane_files = [item for item in _listed(planes) if not isinstance(item, Plane)]
+    output = Output(
+        path, [*volume.sources, *result.mask.sources, *(truth.sources if truth else ()), *plane_files], overwrite
+    )
+    output.check()
     contents = Contents(
         case,
         volume,
@@ -77,5 +86,4 @@ def write_report(
         truth,
         None if truth is None else comparison(liver_of(labels), truth),
     )
-    with replacing(path) as partial:
-        partial.write_bytes(render(contents).encode("utf-8", "replace"))
+    output.write(sealed(render(contents).encode("utf-8", "replace")))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.errors import InputError, about
 from ..core.labels import Label, is_liver
-from ..core.result import Finding, Result
+from ..core.result import SUPPLIED, Finding, Result
 from ..core.volume import Volume
 from ..io import records
 from ..io.masks import Mask, read_mask_with_fields
@@ -17,7 +17,6 @@ from ..measurement.lesions import marks_of, measure_lesions
 from ..preprocess.morphology import bounds
 from ..preprocess.resample import nearest
 
-SUPPLIED = "supplied mask"
 _CHANGED = "The mask was changed after it was segmented."
 
 
@@ -27,7 +26,7 @@ def result_of(scan: Volume, mask: Mask, label: str | int | None = None, accept_l
         result = mask
     else:
         with about("Mask"):
-            labels, fields = read_mask_with_fields(mask, label)
+            labels, fields = read_mask_with_fields(mask, label, scan.grid)
         stored, unchanged = (
             (mask, True) if isinstance(mask, Result) else records.result_in(fields, labels) or (None, True)
         )
@@ -44,7 +43,7 @@ def remeasured(scan: Volume, labels: Volume, stored: Result | None, unchanged: b
     given = labels.crop(bounds(labels.voxels))
     if not liver_ml or liver_ml < 0.9 * given.grid.volume_ml(is_liver(given.voxels)):
         raise InputError("The mask is empty or lies outside the scan. Check that the two belong together.")
-    cuts = status.cut_offs(liver, box, scan.grid.shape)
+    cuts = status.cut_offs(liver, box, scan)
     if stored is None:
         findings = [
             *map(Finding, scan.doubts + labels.doubts),
@@ -69,6 +68,7 @@ def remeasured(scan: Volume, labels: Volume, stored: Result | None, unchanged: b
         stored,
         findings=tuple(findings),
         notes=(*scan.notes, *([] if unchanged else [_CHANGED])),
+        hand_edited=stored.hand_edited or not unchanged,
         mask=mask,
         box=box,
         liver_ml=liver_ml,

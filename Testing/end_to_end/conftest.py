@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -9,11 +6,13 @@ from LiverRandomWalkLib.preprocess.resample import nearest
 from Testing.helpers import dice, run
 
 
-@pytest.fixture(scope="session")
-def ct(phantom):
-    """A scan that segments well: a real one that was left out of training, or else the phantom."""
-    folder = os.environ.get("LIVER_RANDOM_WALK_DATA")
-    scan = lib.read(Path(folder, "unlabelled", "hcctace_005", "portal.nii.gz")) if folder else phantom.scan
+@pytest.fixture(scope="session", params=["phantom", pytest.param("patient", marks=pytest.mark.scans)])
+def ct(request):
+    """A scan that segments well. Each test runs on the phantom, and on a real scan that was left out of training."""
+    if request.param == "phantom":
+        scan = request.getfixturevalue("phantom").scan
+    else:
+        scan = lib.read(request.getfixturevalue("data") / "unlabelled" / "hcctace_005" / "portal.nii.gz")
     return lib.Volume(scan.voxels.clip(-1024), lib.Grid(scan.grid.shape, scan.grid.affine))
 
 

@@ -1,7 +1,11 @@
 import csv
+import json
+import multiprocessing
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -10,7 +14,6 @@ import pytest
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.cli.main import main
-from LiverRandomWalkLib.workflows.batch import local
 from Testing.dicom_files import write_series
 from Testing.helpers import saved, with_voxels
 
@@ -110,33 +113,43 @@ def test_a_table_from_a_spreadsheet(small, tmp_path):
         lib.batch(tmp_path / "results.csv", tmp_path)
 
 
-def test_a_killed_worker_costs_one_row_which_the_next_run_does(small, tmp_path, monkeypatch):
+def test_a_killed_worker_costs_one_row_which_the_next_run_does(small, tmp_path):
     for name in "abc":
         saved(small.scan, tmp_path / "in" / f"{name}.nii")
-    do = local._Child.do
 
-    def dying(child, task):
-        if task.input == "b.nii":
-            flush = child.process.stdin.flush
-            child.process.stdin = type(
-                "Pipe",
-                (),
-                {
-                    "write": child.process.stdin.write,
-                    "flush": lambda _: (flush(), child.process.kill()),
-                    "close": child.process.stdin.close,
-                },
-            )()
-        return do(child, task)
+    def kill_the_worker_on_its_second_case(stage, done):
+        if stage.startswith("1 of"):
+            (worker,) = multiprocessing.active_children()
+            threading.Timer(0.05, worker.kill).start()
 
-    with monkeypatch.context() as patch:
-        patch.setattr(local._Child, "do", dying)
-        assert [row["status"] for row in lib.batch(tmp_path / "in", tmp_path / "out", workers=1)] == [
-            "ok",
-            "failed",
-            "ok",
-        ]
+    rows = lib.batch(tmp_path / "in", tmp_path / "out", workers=1, progress=kill_the_worker_on_its_second_case)
+    assert [row["status"] for row in rows] == ["ok", "failed", "ok"] and "killed" in rows[1]["reasons"]
     assert [row["status"] for row in lib.batch(tmp_path / "in", tmp_path / "out", workers=1)] == ["ok"] * 3
+
+
+def test_a_script_needs_no_main_guard(small, tmp_path):
+    saved(small.scan, tmp_path / "in" / "a.nii")
+    (tmp_path / "script.py").write_text("import LiverRandomWalkLib as lrw\nprint(lrw.batch('in', 'out')[0]['status'])")
+    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
+    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, env=environment, text=True) == "ok\n"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_batch_leaves_no_scan_and_no_worker(small, tmp_path, stop):
+    for number in range(6):
+        saved(small.scan, tmp_path / "in" / f"{number}.nii.gz")
+    (tmp_path / "temporary").mkdir()
+    command = [sys.executable, ROOT / "LiverRandomWalkLib", "batch", "in", "-o", "out", "--workers", "2"]
+    environment = {**os.environ, "TMPDIR": str(tmp_path / "temporary")}
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
+        next(line for line in process.stderr if "1 of 6" in line)
+        os.killpg(process.pid, stop)
+        assert "Traceback" not in process.stderr.read()  # it ends only when every worker has
+    assert process.returncode == 128 + stop and 1 <= len(table(tmp_path / "out")) < 6
+    assert not [*(tmp_path / "temporary").iterdir(), *tmp_path.rglob(".partial*")]
 
 
 def wait_for(condition):
@@ -168,41 +181,50 @@ def test_a_killed_batch_resumes(small, tmp_path):
     assert 2 <= len(before) < 5 and before.items() <= written(tmp_path / "out").items()
 
 
-def test_a_dask_cluster_that_loses_a_worker(small, tmp_path):
+@pytest.fixture
+def dask(small, tmp_path):
+    """Starts a scheduler on this machine. Gives its address, a function that starts a worker, and the scheduler."""
     pytest.importorskip("distributed")
-    import json
-
-    for number in range(6):
+    for number in range(5):
         saved(small.scan, tmp_path / "in" / f"{number}.nii")
     environment, card = {**os.environ, "PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}, tmp_path / "scheduler.json"
+    local_only, processes = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"], []
 
     def start(kind, *arguments):
-        command = [
-            sys.executable,
-            "-m",
-            f"distributed.cli.dask_{kind}",
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-            "--dashboard-address",
-            "127.0.0.1:0",
-            *arguments,
-        ]
-        return subprocess.Popen(command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL)
+        command = [sys.executable, "-m", f"distributed.cli.dask_{kind}", *local_only, *arguments]
+        processes.append(subprocess.Popen(command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL))
+        return processes[-1]
 
-    processes = [start("scheduler", "--port", "0", "--scheduler-file", card)]
     try:
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", card)
         wait_for(lambda: card.exists() and card.read_text().strip().endswith("}"))
         address = json.loads(card.read_text())["address"]
-        processes += [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-
-        def progress(stage, done):
-            if stage.startswith("2 of"):
-                processes[1].kill()
-
-        rows = lib.batch(tmp_path / "in", tmp_path / "out", scheduler=address, progress=progress)
-        assert [row["status"] for row in rows] == ["ok"] * 6 and processes[1].poll() is not None
+        yield address, lambda: start("worker", address, "--nthreads", "1", "--no-nanny"), scheduler
     finally:
         for process in processes:
             process.kill()
             process.wait()
+
+
+def test_a_dask_batch_says_that_it_waits_and_outlives_its_only_worker(dask, tmp_path):
+    address, start_worker, _ = dask
+    workers = []
+
+    def progress(stage, done):
+        if "waiting for a Dask worker" in stage and len(workers) < 1 + (done > 0):
+            workers.append(start_worker())
+        if stage.startswith("2 of") and len(workers) == 1:
+            workers[0].kill()
+
+    rows = lib.batch(tmp_path / "in", tmp_path / "out", scheduler=address, progress=progress)
+    assert [row["status"] for row in rows] == ["ok"] * 5 and len(workers) == 2
+
+
+def test_a_dead_scheduler_is_named(dask, tmp_path):
+    address, start_worker, scheduler = dask
+    start_worker()
+    with pytest.raises(lib.LiverRandomWalkError, match="scheduler was lost"):
+        lib.batch(
+            tmp_path / "in", tmp_path / "out", scheduler=address, progress=lambda _, done: done and scheduler.kill()
+        )
+    assert {row["status"] for row in table(tmp_path / "out").values()} == {"ok"}

@@ -1,16 +1,19 @@
 """DICOM folders as they come out of a PACS."""
 
 import shutil
+import zipfile
 
 import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from pydicom.fileset import FileSet
 from pydicom.uid import generate_uid
 
 import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.io.dicom.descriptions import phase_of
 from LiverRandomWalkLib.preprocess.morphology import bounds
-from Testing.dicom_files import rewrite, write_series
+from Testing.dicom_files import rewrite, write_enhanced, write_series
 from Testing.helpers import AXIS_ORDERS, reordered, tilted, with_voxels
 
 
@@ -138,14 +141,14 @@ def test_an_appended_phase_is_not_counted_twice(ct, clean):
 
 
 def test_the_choice_of_series(ct, files, folder, segmenting):
-    thick = lib.Volume(ct.voxels[::2], lib.Grid(ct.voxels[::2].shape, ct.grid.affine @ np.diag([2, 1, 1, 1])))
+    thick = thick_copy(ct)
     write_series(thick, folder / "thick", SeriesInstanceUID="1.2.9")
     write_series(
         reordered(ct, (1, 0, 2), (1, 1, 1)).crop((slice(0, 60), slice(None), slice(None))),
         folder / "coronal",
         SeriesNumber=7,
     )
-    assert_reads_as(folder, ct, "not axial")
+    assert_reads_as(folder, ct, "thinnest slices")
     assert_reads_as(folder, thick, series="1.2.9")
     assert "It has: 2.1" in segmenting(folder, "--series", "99").said
     write_series(thick, folder / "named", SeriesNumber=9, SeriesDescription="Secret PORTAL_VENOUS")
@@ -216,11 +219,117 @@ def test_what_is_no_usable_ct_fails_with_its_kind(ct, folder, segmenting, attrib
     assert said in segmenting(folder).said
 
 
+def thick_copy(ct):
+    return lib.Volume(ct.voxels[::2], lib.Grid(ct.voxels[::2].shape, ct.grid.affine @ np.diag([2, 1, 1, 1])))
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"ImageType": ["DERIVED", "SECONDARY", "REFORMATTED", "MIP"], "SeriesDescription": "portal"},
+        {"SeriesDescription": "AX MIP portal"},
+        {"RescaleType": "MGML", "SeriesDescription": "portal"},
+        {"ImageType": ["DERIVED", "PRIMARY", "AXIAL", "VNC"]},
+        {"ImageType": ["DERIVED", "SECONDARY", "REFORMATTED"]},
+    ],
+)
+def test_the_original_beats_a_derived_series_even_with_thicker_slices(ct, folder, attributes):
+    write_series(thick_copy(ct), folder / "original")
+    write_series(ct, folder / "derived", SeriesNumber=602, **attributes)
+    assert lib.read(folder).series.number == "2"
+
+
+def test_a_projection_alone_is_in_doubt(ct, folder):
+    write_series(ct, folder, ImageType=["DERIVED", "SECONDARY", "MIP"])
+    assert "projection" in lib.read(folder).doubts[0]
+
+
+@pytest.mark.parametrize(
+    ("description", "phase"),
+    [
+        ("Portal venous 70 sec delay", "portal"),
+        ("PV phase two", "portal"),
+        ("ABD W/WO PORTAL_VENOUS", "portal"),
+        ("Abdomen 70s", "portal"),
+        ("Late arterial", "arterial"),
+        ("Delayed venous 5 min", "late"),
+        ("Liver 180 sec", "late"),
+        ("Abdomen w/o", "unenhanced"),
+        ("Abdomen 1.5 B30s two", ""),
+        ("Arterial/portal protocol", ""),
+    ],
+)
+def test_the_phase_that_a_description_names(description, phase):
+    assert phase_of(description) == phase
+
+
+def test_the_series_with_the_whole_liver_beats_a_longer_one_that_is_named_portal(ct, files, folder, middle):
+    voxels = np.concatenate([ct.voxels[middle:], np.repeat(ct.voxels[-1:], len(files), axis=0)])
+    chest = ct.grid.extended((slice(middle, middle + len(voxels)), *(slice(0, n) for n in ct.grid.shape[1:])))
+    write_series(lib.Volume(voxels, chest), folder / "chest", SeriesNumber=3, SeriesDescription="Thorax venous")
+    assert_reads_as(folder, ct, "it shows the whole liver")
+
+
+def test_of_unnamed_phases_the_most_enhanced_liver_wins(ct, files, folder):
+    washed_out = np.where(ct.voxels > 50, 25 + ct.voxels // 2, ct.voxels)
+    write_series(with_voxels(ct, washed_out), folder / "late", SeriesNumber=3)
+    assert_reads_as(folder, ct, "most enhanced liver")
+    assert lib.read(folder, "3.0").series.number == "3"
+
+
+def test_an_enhanced_multi_frame_file(ct, folder):
+    path = write_enhanced(ct, folder)
+    assert_reads_as(path, ct)
+    assert_reads_as(folder, ct)
+
+
+def test_a_disc_by_its_index(ct, folder):
+    disc = FileSet()
+    for path in write_series(ct, folder, StudyDate="20260101", StudyTime="120000", StudyID="1", AccessionNumber=""):
+        disc.add(path)
+    disc.write(folder.parent / "disc")
+    assert_reads_as(folder.parent / "disc" / "DICOMDIR", ct)
+
+
+def test_a_zip_is_read_in_place(ct, files, folder, monkeypatch):
+    with zipfile.ZipFile(folder.parent / "study.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for path in files:
+            archive.write(path, f"export/{path.name}")
+        archive.writestr("__MACOSX/export/._000.dcm", b"\0\5\26\7")
+    monkeypatch.setattr("tempfile.tempdir", str(folder / "nowhere"))
+    assert_reads_as(folder.parent / "study.zip", ct)
+    (folder / "cut.zip").write_bytes((folder.parent / "study.zip").read_bytes()[:-500])
+    with pytest.raises(lib.InputError, match="zip is damaged"):
+        lib.read(folder / "cut.zip")
+
+
+@pytest.mark.parametrize("attributes", [{"SpacingBetweenSlices": 0}, {"PhotometricInterpretation": "MONOCHROME1"}])
+def test_attributes_that_do_not_concern_the_values(ct, folder, attributes):
+    write_series(ct, folder, **attributes)
+    assert_reads_as(folder, ct)
+
+
+def test_new_uids_on_every_slice_are_named_as_the_cause(files, folder):
+    for path in files:
+        rewrite(path, SeriesInstanceUID=generate_uid(), StudyInstanceUID=generate_uid())
+    with pytest.raises(lib.InputError, match="different series or study UIDs"):
+        lib.read(folder)
+
+
+def test_macos_files_and_a_screenshot_are_no_damage(ct, files, folder):
+    (folder / "._000.dcm").write_bytes(b"\0\5\26\7")
+    screenshot = pydicom.dcmread(files[0])
+    screenshot.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
+    del screenshot.Modality, screenshot.ImagePositionPatient
+    screenshot.save_as(folder / "screenshot.dcm")
+    assert_reads_as(files[3], ct, "1 a screenshot")
+
+
 def test_no_output_replaces_a_slice(files, folder, segmenting, capsys):
     from Testing.helpers import run
 
     shutil.copy(files[0], folder.parent / "before")
-    code, printed = run(capsys, "segment", folder, "-o", files[0], "--format", "rtstruct")
+    code, printed = run(capsys, "segment", folder, "-o", files[0], "--format", "rtstruct", "--overwrite")
     assert (
         code == 1
         and "replace an input" in printed["reasons"][0]

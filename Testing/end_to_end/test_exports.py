@@ -4,21 +4,19 @@ import dataclasses
 from pathlib import Path
 
 import numpy as np
-import pydicom
 import pytest
 import SimpleITK as sitk
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.core.result import Finding
-from LiverRandomWalkLib.dicom_export.contours import outlines
 from LiverRandomWalkLib.workflows.saved import result_of
-from Testing.dicom_files import PATIENT, write_series
+from Testing.dicom_files import write_series
 from Testing.helpers import reordered, run, saved, tilted, with_voxels
 
 REASON = 'Check the dome: "ü" = 5 \\ 3.'
 
 
-@pytest.fixture(scope="module", params=["plain", "flipped", "tilted", "gap"])
+@pytest.fixture(scope="module", params=["plain", "flipped", "tilted", "gap", "uneven"])
 def case(request, phantom, tmp_path_factory):
     """A series, its files, and a result on it that is for review."""
     folder = tmp_path_factory.mktemp(request.param)
@@ -28,80 +26,11 @@ def case(request, phantom, tmp_path_factory):
     files = write_series(change(phantom.scan), folder)
     if request.param == "gap":
         files.pop(40).unlink()
+    if request.param == "uneven":
+        for path in files[1:50:2]:
+            path.unlink()
     scan = lib.read(folder)
     return dataclasses.replace(result_of(scan, phantom.labels), findings=(Finding(REASON, (1.0, 2.0, 3.0)),)), files
-
-
-def labels_at(result, points):
-    return result.mask.voxels[tuple(np.rint(result.mask.grid.indices(points)).astype(int).T)]
-
-
-def test_seg(case, tmp_path):
-    pytest.importorskip("highdicom")
-    result, files = case
-    lib.write(result, tmp_path / "seg.dcm")
-    seg, sources = (
-        pydicom.dcmread(tmp_path / "seg.dcm"),
-        {file.SOPInstanceUID: file for file in map(pydicom.dcmread, files)},
-    )
-    shared = seg.SharedFunctionalGroupsSequence[0]
-    steps = (
-        np.reshape(shared.PlaneOrientationSequence[0].ImageOrientationPatient, (2, 3))[::-1]
-        * np.array(shared.PixelMeasuresSequence[0].PixelSpacing)[:, None]
-    )
-    counts = {1: 0, 2: 0}
-    for frame, groups in zip(seg.pixel_array, seg.PerFrameFunctionalGroupsSequence):
-        number, position = (
-            groups.SegmentIdentificationSequence[0].ReferencedSegmentNumber,
-            groups.PlanePositionSequence[0].ImagePositionPatient,
-        )
-        assert (
-            sources[
-                groups.DerivationImageSequence[0].SourceImageSequence[0].ReferencedSOPInstanceUID
-            ].ImagePositionPatient
-            == position
-        )
-        assert (labels_at(result, np.argwhere(frame) @ steps + position) >= number).all()
-        counts[number] += np.count_nonzero(frame)
-    assert counts == {number: np.count_nonzero(result.mask.voxels >= number) for number in counts}
-    assert seg.SegmentSequence[0].SegmentDescription == f"Status: review. {REASON}" and seg.PatientName == PATIENT
-    assert seg.SegmentSequence[0].SegmentedPropertyTypeCodeSequence[0].CodeValue == "10200004"
-
-
-def filled(polygons, shape):
-    draw = pytest.importorskip("skimage.draw")
-    return np.logical_xor.reduce([np.zeros(shape, bool), *(draw.polygon2mask(shape, polygon) for polygon in polygons)])
-
-
-def test_outlines_give_back_any_mask():
-    mask = np.random.default_rng(0).random((30, 40)) > 0.45
-    assert np.array_equal(filled(outlines(mask), mask.shape), mask)
-
-
-def test_rtstruct(case, tmp_path):
-    result, files = case
-    lib.write(result, tmp_path / "rt.dcm", format="rtstruct")
-    structures = pydicom.dcmread(tmp_path / "rt.dcm")
-    assert structures.StructureSetDescription == f"Status: review. {REASON}" and structures.PatientName == PATIENT
-    assert [roi.ROIName for roi in structures.StructureSetROISequence] == ["Liver", "Lesions"]
-    for path in files[::4]:
-        image, uid = sitk.ReadImage(str(path)), pydicom.dcmread(path).SOPInstanceUID
-        k = round(result.mask.grid.indices(np.array([image.GetOrigin()]))[0, 0])
-        for number, roi in enumerate(structures.ROIContourSequence, 1):
-            own = [
-                np.reshape(c.ContourData, (-1, 3))
-                for c in roi.ContourSequence
-                if c.ContourImageSequence[0].ReferencedSOPInstanceUID == uid
-            ]
-            indices = [
-                np.array([image.TransformPhysicalPointToContinuousIndex(point.tolist()) for point in points])
-                for points in own
-            ]
-            assert all(np.abs(index[:, 2]).max() < 0.01 for index in indices)
-            assert np.array_equal(
-                filled([index[:, 1::-1] for index in indices], result.mask.grid.shape[1:]),
-                result.mask.voxels[k] >= number,
-            )
 
 
 def test_stl(case, tmp_path):
@@ -190,3 +119,31 @@ def test_a_mask_of_format_1_opens_whole():
     found = result_of(lib.make_phantom((6, 4, 4)).scan, Path(__file__).parents[1] / "stored" / "mask-1.nii.gz")
     assert (found.method, found.status, found.reasons, found.notes) == ("fused", "review", ["Stored reason."], ())
     assert found.has_candidates and found.findings[0].point == (1, 2, 3)
+
+
+@pytest.mark.parametrize("suffix", [".nii.gz", ".nii", ".nrrd", ".seg.nrrd", ".mha"])
+def test_each_image_has_the_reported_volume_in_itk(case, tmp_path, suffix):
+    lib.write(case[0], tmp_path / f"a{suffix}")
+    image = sitk.ReadImage(str(tmp_path / f"a{suffix}"))
+    liver = sitk.GetArrayFromImage(image).reshape(*image.GetSize()[::-1], -1)[..., 0] > 0
+    voxel_ml = abs(np.linalg.det(np.reshape(image.GetDirection(), (3, 3)))) * np.prod(image.GetSpacing()) / 1000
+    assert liver.sum() * voxel_ml == pytest.approx(case[0].liver_ml, rel=0.001)
+
+
+def test_slicerio_reads_the_layers_of_a_segmentation(result, tmp_path):
+    slicerio = pytest.importorskip("slicerio")
+    lib.write(result, tmp_path / "a.seg.nrrd")
+    found = slicerio.read_segmentation(str(tmp_path / "a.seg.nrrd"))
+    assert [segment["name"] for segment in found["segments"]] == ["Liver", "Lesion candidates"]
+    assert np.array_equal(found["voxels"][0].T > 0, result.mask.voxels > 0)
+
+
+@pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha"])
+def test_a_mask_with_600_lesions_reads_back(phantom, tmp_path, suffix):
+    labels = (phantom.labels.voxels > 0).astype(np.uint8)
+    spots = np.argwhere(labels[::3, ::4, ::4])[:600] * [3, 4, 4]
+    labels[tuple(spots.T)] = 2
+    written = result_of(phantom.scan, with_voxels(phantom.labels, labels))
+    lib.write(written, tmp_path / f"a{suffix}")
+    lib.write(written, tmp_path / f"a{suffix}")
+    assert len(written.lesions) == 600 and result_of(phantom.scan, tmp_path / f"a{suffix}").lesions == written.lesions

@@ -103,6 +103,7 @@ def as_mr(v):
         lambda v: (v.clip(-160, 240) + 160) / 400,
         lambda v: (v - v.mean()) / v.std(),
         lambda v: v / 1000,
+        lambda v: ((v.clip(-160, 240) + 160) * (255 / 400) - 128).astype(np.int8),
         lambda v: (v > 0).astype(np.uint8),
         lambda v: 2 * (v + 1024),
         np.zeros_like,
@@ -249,3 +250,19 @@ def test_an_effusion_stays_out_and_the_missing_dome_is_for_review(ct, clean):
     result = lib.segment(with_voxels(ct, np.where(inside, 10, ct.voxels)))
     assert result.status == "review" and "dome" in " ".join(result.reasons)
     assert ct.grid.volume_ml(inside & (result.mask.voxels > 0)) < 25
+
+
+@pytest.mark.parametrize("window", [(-100, 200), (-125, 275), (-135, 215), (-100, 400), (-200, 400)])
+def test_any_soft_tissue_window_gives_the_same_liver(ct, clean, window):
+    result = lib.segment(with_voxels(ct, ct.voxels.clip(*window)))
+    assert result.status == "ok", result.reasons
+    assert dice(result.mask.voxels, clean.mask.voxels) >= 0.985
+
+
+@pytest.mark.parametrize(("value", "side"), [(-1024, "bottom"), (-1000, "top"), (0, "bottom")])
+def test_a_liver_cut_by_padding_is_a_lower_bound(ct, clean, value, side):
+    span, voxels = bounds(clean.mask.voxels)[0], ct.voxels.copy()
+    third = (span.stop - span.start) // 3
+    voxels[slice(0, span.start + third) if side == "bottom" else slice(span.stop - third, None)] = value
+    result = lib.segment(with_voxels(ct, voxels))
+    assert result.cut_off and f"cut off at the {side}" in " ".join(result.reasons)

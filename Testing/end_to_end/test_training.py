@@ -12,6 +12,8 @@ from LiverRandomWalkLib.workflows.training.run import train
 from LiverRandomWalkLib.workflows.training.settings import TrainingSettings
 from Testing.helpers import dice, saved
 
+pytestmark = pytest.mark.training
+
 
 @pytest.fixture
 def table(phantom, tmp_path):

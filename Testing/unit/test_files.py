@@ -1,18 +1,18 @@
 import gzip
 import json
+import os
 import struct
+import sys
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
 from LiverRandomWalkLib import Grid, InputError, Volume, evaluate, read
-from LiverRandomWalkLib.core.errors import OutputError
-from LiverRandomWalkLib.io.atomic import replacing
-from LiverRandomWalkLib.io.images import write_image
+from LiverRandomWalkLib.io.atomic import Output
+from LiverRandomWalkLib.io.images import encode_image
 from LiverRandomWalkLib.io.itk import image_of
 from LiverRandomWalkLib.io.model_files import load_model, save_model
-from LiverRandomWalkLib.io.tables import read_table, write_table
 from Testing.helpers import AXIS_ORDERS, reordered, saved, with_voxels
 
 GRID = Grid.upright((12, 20, 24), (2.5, 0.8, 0.9), (-31, 17, 400))
@@ -145,22 +145,14 @@ def test_the_liver_of_a_slicer_segmentation_is_found_by_name(tmp_path):
                 for key, value in (("ID", number), ("Name", name), ("LabelValue", number + 1), ("Layer", 0))
             }
         )
-    write_image(with_voxels(MASK, labels), tmp_path / "a.seg.nrrd", fields)
+    (tmp_path / "a.seg.nrrd").write_bytes(encode_image(with_voxels(MASK, labels), ".nrrd", fields))
     assert evaluate(tmp_path / "a.seg.nrrd", MASK).dice == 1
     assert evaluate(tmp_path / "a.seg.nrrd", MASK, result_label="spleen").dice == 0
 
 
-def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path):
-    (tmp_path / "a.nii").write_text("old")
-    with pytest.raises(OutputError), replacing(tmp_path / "a.nii") as partial:
-        partial.write_text("half")
-        raise OSError(28, "No space left on device")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
-
-
 def test_damaged_newer_and_foreign_models_are_refused(tmp_path):
     path = tmp_path / "m.npz"
-    save_model(path, "fused", {"net": {"a": np.arange(500)}}, {})
+    save_model(Output(path), "fused", {"net": {"a": np.arange(500)}}, {})
     assert load_model(path, "fused").part("net")["a"][7] == 7
     with pytest.raises(InputError, match="not 'texture'"):
         load_model(path, "texture")
@@ -177,36 +169,84 @@ def test_damaged_newer_and_foreign_models_are_refused(tmp_path):
         load_model(path, "fused")
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "path,weight\nsub/a b.nii,70.5\n",
-        "\ufeffCohort 2027;;\r\n;;\r\n PATH ;Weight (kg);\r\n\r\nsub\\a b.nii;70,5;\r\n;;\r\n",
-        'sep=;\nWeight;Path\n"70,5 kg";"sub/a b.nii"',
-        "path\tweight\rsub/a b.nii\t70.5\r",
-    ],
-)
-def test_tables_as_spreadsheets_save_them(tmp_path, text):
-    (tmp_path / "t.csv").write_bytes(text.encode())
-    (row,) = read_table(tmp_path / "t.csv", {"path": (), "weight": ("weight kg",)})
-    assert (row.path("path"), row.number("weight", "kg")) == (tmp_path / "sub" / "a b.nii", 70.5)
+def nrrd(tmp_path, *lines, content=None, name="a.nrrd"):
+    header = ["NRRD0004", "type: short", "dimension: 3", "endian: little", *lines]
+    (tmp_path / name).write_bytes("\n".join([*header, "", ""]).encode() + (content or VOLUME.voxels.tobytes()))
+    return tmp_path / name
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"path,weight\na,70,5", "Line 2"),
-        (b"name\na", "no header"),
-        (b"path\n\xfc", "UTF-8"),
-        (b"path,Path\na,b", "more than one"),
-    ],
-)
-def test_ambiguous_tables_name_the_cause(tmp_path, content, cause):
-    (tmp_path / "t.csv").write_bytes(content)
-    with pytest.raises(InputError, match=cause):
-        read_table(tmp_path / "t.csv", {"path": (), "weight": ()})
+def metaimage(tmp_path, *lines):
+    header = ["ObjectType = Image", "NDims = 3", "DimSize = 24 20 12", "ElementType = MET_SHORT", *lines]
+    for index, plane in enumerate(VOLUME.voxels):
+        (tmp_path / f"s{index:02}.raw").write_bytes(plane.tobytes())
+    (tmp_path / "a.mhd").write_text("\n".join(header) + "\n")
+    return tmp_path / "a.mhd"
 
 
-def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
-    write_table(tmp_path / "t.csv", ("a", "b"), [{"a": "=1+1", "b": -0.5}])
-    assert (tmp_path / "t.csv").read_text().splitlines()[1] == "'=1+1,-0.5"
+RAW = "sizes: 24 20 12", "encoding: raw"
+PLACED = "ElementSpacing = 0.9 0.8 2.5", "Offset = -31 17 400", "TransformMatrix = 1 0 0 0 1 0 0 0 1"
+NUMBERED = "ElementDataFile = s%02d.raw 0 11 1"
+
+
+def test_a_header_without_spacing_is_refused(tmp_path):
+    for path in (
+        nrrd(tmp_path, *RAW),
+        nrrd(tmp_path, *RAW, "spacings: nan nan nan", name="b.nrrd"),
+        metaimage(tmp_path, NUMBERED),
+    ):
+        with pytest.raises(InputError, match="no voxel size"):
+            read(path)
+
+
+def test_a_header_without_orientation_is_in_doubt(tmp_path):
+    for path in (nrrd(tmp_path, *RAW, "spacings: 0.9 0.8 2.5"), metaimage(tmp_path, PLACED[0], NUMBERED)):
+        assert "no orientation" in read(path).doubts[0] and read(path).grid.voxel_ml == pytest.approx(GRID.voxel_ml)
+
+
+def test_a_nrrd_in_centimetres(tmp_path):
+    placed = "space: LPS", "space directions: (0.09,0,0) (0,0.08,0) (0,0,0.25)", "space origin: (-3.1,1.7,40)"
+    assert read(nrrd(tmp_path, *RAW, *placed, 'space units: "cm" "cm" "cm"')).grid.matches(GRID)
+    with pytest.raises(InputError, match="units"):
+        read(nrrd(tmp_path, *RAW, *placed, 'space units: "px" "px" "px"'))
+
+
+@pytest.mark.parametrize("files", [[NUMBERED], ["ElementDataFile = LIST", *(f"s{k:02}.raw" for k in range(12))]])
+def test_a_metaimage_with_a_file_for_each_slice(tmp_path, files):
+    found = read(metaimage(tmp_path, *PLACED, *files))
+    assert np.array_equal(found.voxels, VOLUME.voxels) and found.grid.matches(GRID) and not found.doubts
+    assert tmp_path / "s07.raw" in found.sources
+    (tmp_path / "s07.raw").write_bytes(b"short")
+    with pytest.raises(InputError, match="damaged"):
+        read(tmp_path / "a.mhd")
+
+
+@pytest.mark.parametrize("encoding", ["raw", "gzip"])
+def test_a_tiny_file_that_declares_a_huge_image_is_refused_before_itk_reads_it(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(sitk.ImageFileReader, "Execute", None)
+    lines = "sizes: 1120 1120 1120", f"encoding: {encoding}", "spacings: 0.5 0.5 0.5"
+    with pytest.raises(InputError, match="damaged"):
+        read(nrrd(tmp_path, *lines, content=gzip.compress(bytes(1000))))
+
+
+def test_a_pair_of_hdr_and_img(tmp_path):
+    nibabel = pytest.importorskip("nibabel")
+    source = nibabel.load(saved(VOLUME, tmp_path / "a.nii"))
+    nibabel.save(nibabel.Nifti1Pair(np.asarray(source.dataobj), source.affine), tmp_path / "b.hdr")
+    nibabel.save(nibabel.AnalyzeImage(np.asarray(source.dataobj), source.affine), tmp_path / "c.hdr")
+    for name in ("b.hdr", "b.img"):
+        assert np.array_equal(read(tmp_path / name).voxels, VOLUME.voxels) and read(tmp_path / name).grid.matches(GRID)
+    analyze = read(tmp_path / "c.hdr")
+    assert np.array_equal(analyze.voxels, VOLUME.voxels) and "no orientation" in analyze.doubts[0]
+
+
+def test_a_nifti_is_read_and_written_without_the_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "nowhere"))
+    assert np.array_equal(read(saved(VOLUME, tmp_path / "a.nii.gz")).voxels, VOLUME.voxels)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names")
+def test_a_path_that_is_not_utf_8(tmp_path):
+    folder = tmp_path / os.fsdecode(b"M\xfcller")
+    assert np.array_equal(read(saved(VOLUME, folder / "a.nii.gz")).voxels, VOLUME.voxels)
+    with pytest.raises(InputError, match="not UTF-8"):
+        read(saved(VOLUME, folder / "a.nrrd"))

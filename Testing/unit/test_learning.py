@@ -7,12 +7,14 @@ from LiverRandomWalkLib.learning import adaboost, net, trees
 RNG = np.random.default_rng(0)
 
 
+@pytest.mark.training
 def test_the_convolution_is_scipys():
     x, weight = RNG.random((5, 6, 7, 3), np.float32), RNG.random((2, 3, 3, 3, 3), np.float32)
     expected = sum(ndimage.correlate(x[..., c], weight[1, ..., c], mode="constant") for c in range(3))
     assert net._conv(x, weight.reshape(2, -1))[..., 1] == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.training
 def test_numpy_runs_the_net_as_pytorch_does():
     torch = pytest.importorskip("torch")
     from LiverRandomWalkLib.learning.net_training import TorchNet
@@ -26,6 +28,7 @@ def test_numpy_runs_the_net_as_pytorch_does():
     assert net.run(model.export(), hu) == pytest.approx(expected, abs=0.03)
 
 
+@pytest.mark.training
 def test_trees_equal_a_walk_through_each_one():
     model = {
         "feature": RNG.integers(0, 5, (7, 3)),
@@ -39,6 +42,7 @@ def test_trees_equal_a_walk_through_each_one():
     )
 
 
+@pytest.mark.training
 def test_trained_trees_correct_their_baseline():
     pytest.importorskip("catboost")
     features = RNG.integers(0, 256, (4, 20_000), dtype=np.uint8)
@@ -47,6 +51,7 @@ def test_trained_trees_correct_their_baseline():
     assert np.mean((baseline + trees.score(model, features) > 0) == truth) > 0.98
 
 
+@pytest.mark.training
 def test_the_svm_is_evaluated_as_scikit_learn_does():
     svm = pytest.importorskip("sklearn.svm")
     points = RNG.normal(size=(300, 4)).astype(np.float32)
@@ -57,6 +62,7 @@ def test_the_svm_is_evaluated_as_scikit_learn_does():
     assert found + machine.intercept_[0] == pytest.approx(machine.decision_function(points), abs=1e-3)
 
 
+@pytest.mark.training
 def test_adaboost_gives_graded_probabilities_with_a_falling_sigma():
     pytest.importorskip("sklearn")
     features = RNG.normal(size=(3, 4000)).astype(np.float32)

@@ -26,7 +26,9 @@ class Logic(Planning):
         self.batchWorker = Worker(self.notify)
         self.batchRows: list[dict[str, Any]] = []
 
-    def export(self, path: str, format: str | None = None, dicomSource: str = "", wait: bool = True) -> Any:
+    def export(
+        self, path: str, format: str | None = None, dicomSource: str = "", wait: bool = True, overwrite: bool = False
+    ) -> Any:
         """Write the result as it is now. A `.dcm` refers to the volume's own series, or to `dicomSource`."""
         check_format(path, format)
         self._checkOutput(path)
@@ -38,7 +40,9 @@ class Logic(Planning):
 
         def fill(frame: Frame, request: Message) -> None:
             self._putResult(request)
-            request.values.update(path=path, format=format, source=source, own_affine=frame.ownAffine.tolist())
+            request.values.update(
+                path=path, format=format, source=source, overwrite=overwrite, own_affine=frame.ownAffine.tolist()
+            )
 
         return self._run("export", fill, lambda frame, reply: path, wait)
 
@@ -47,7 +51,9 @@ class Logic(Planning):
         uids, database = self.volume.GetAttribute("DICOM.instanceUIDs"), getattr(slicer, "dicomDatabase", None)
         return database.fileForInstance(uids.split()[0]) if uids and database else ""
 
-    def report(self, path: str, reference: Any = None, segmentId: str = "", wait: bool = True) -> Any:
+    def report(
+        self, path: str, reference: Any = None, segmentId: str = "", wait: bool = True, overwrite: bool = False
+    ) -> Any:
         self._checkOutput(path)
 
         def fill(frame: Frame, request: Message) -> None:
@@ -55,6 +61,7 @@ class Logic(Planning):
             planes = [dataclasses.astuple(plane) for plane in self.planes()]
             request.values.update(
                 path=path,
+                overwrite=overwrite,
                 case=self.setting("case"),
                 patient=vars(self.patient()),
                 planes=planes,
@@ -86,7 +93,7 @@ class Logic(Planning):
 
         def finish(reply: Message) -> Any:
             scan: Volume = reply.volume("scan")
-            name = slicer.mrmlScene.GenerateUniqueName(os.path.basename(row["input"]) or "CT")
+            name = slicer.mrmlScene.GenerateUniqueName(row["id"] or os.path.basename(row["input"]) or "CT")
             volume = slicer.util.addVolumeFromArray(scan.voxels, RAS_TO_LPS @ scan.grid.affine @ SWAP, name)
             volume.GetDisplayNode().SetAutoWindowLevel(False)
             volume.GetDisplayNode().SetWindowLevel(400, 40)
@@ -101,7 +108,9 @@ class Logic(Planning):
             return volume
 
         self._stopWorkOnVolume()
-        request = Message({"path": row["path"], "series": row.get("chosen_series"), "mask": row["mask"]})
+        request = Message(
+            {"path": row["path"], "series": row.get("chosen_series"), "files": row["files"], "mask": row["mask"]}
+        )
         job = self.worker.submit(Job("open_row", lambda: request, finish))
         return self.worker.wait(job) if wait else job
 

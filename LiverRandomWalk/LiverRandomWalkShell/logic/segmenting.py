@@ -13,7 +13,7 @@ from LiverRandomWalkLib.core.labels import Label, Seed
 from LiverRandomWalkLib.core.result import Result
 from LiverRandomWalkLib.core.structures import Structure
 from LiverRandomWalkLib.core.volume import Volume
-from LiverRandomWalkLib.io.atomic import check_output, replacing
+from LiverRandomWalkLib.io.atomic import Output
 from LiverRandomWalkLib.workflows.service.messages import Message
 
 from ..scene import results, roles, seeds, segments, views
@@ -82,22 +82,21 @@ class Segmenting(Base):
             voxels[tuple(indices.T)] = values
         return Volume(voxels, dataclasses.replace(frame.grid, affine=frame.ownAffine))
 
-    def saveEdits(self, path: str) -> None:
+    def saveEdits(self, path: str, overwrite: bool = False) -> None:
         """For `segment --seeds`."""
         from LiverRandomWalkLib.io.images import write_image
 
         if suffix_of(path) not in MASK_SUFFIXES or suffix_of(path) == ".seg.nrrd":
             raise InputError("The name of a seed image must end in .nii.gz, .nii, .nrrd or .mha.")
         self._checkOutput(path)
-        with replacing(path) as partial:
-            write_image(self.edits(), partial, {})
+        write_image(self.edits(), path, overwrite=overwrite, corrected=True)
 
     def jumpTo(self, point: Any) -> None:
         views.jumpTo(Frame(self.volume), point)
 
     def _checkOutput(self, path: str) -> None:
         storage = self.volume.GetStorageNode()
-        check_output(path, [storage.GetFileName()] if storage and storage.GetFileName() else [])
+        Output(path, [storage.GetFileName()] if storage and storage.GetFileName() else [], overwrite=True).check()
 
     def _seedOptions(self) -> dict[str, Any]:
         return roles.stored(self.seedsNode, "Options") or dataclasses.asdict(self.options())

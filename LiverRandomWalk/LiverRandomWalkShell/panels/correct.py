@@ -50,7 +50,7 @@ class CorrectSection(Section):
     def onSave(self) -> None:
         path = askFile("Save edits", {".nii.gz": "NIfTI", ".nrrd": "NRRD"})
         if path:
-            self.logic.saveEdits(path)
+            self.logic.saveEdits(path, overwrite=True)
 
     def show(self) -> None:
         seeds = self.logic.seedsNode

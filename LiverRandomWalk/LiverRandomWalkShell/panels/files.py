@@ -40,7 +40,7 @@ class ExportSection(Section):
     def onReport(self) -> None:
         path = askFile("Save the report", {".html": "Web page"})
         if path:
-            self.job = self.logic.report(path, *self.reference(), wait=False)
+            self.job = self.logic.report(path, *self.reference(), wait=False, overwrite=True)  # the dialog has asked
 
     def onExport(self) -> None:
         name, suffix, kind = _EXPORTS[self.format.currentIndex]
@@ -51,7 +51,7 @@ class ExportSection(Section):
                 return
         path = askFile("Export", {suffix: name})
         if path:
-            self.job = self.logic.export(path, kind, source, wait=False)
+            self.job = self.logic.export(path, kind, source, wait=False, overwrite=True)
 
     def show(self) -> None:
         if self.case.text != self.logic.setting("case"):
@@ -99,5 +99,5 @@ class BatchSection(Section):
         if rows != self.rows:
             self.rows = rows
             self.list.clear()
-            self.list.addItems([f"{row['status']}: {row['input']}  {row['reasons']}" for row in rows])
+            self.list.addItems([f"{row['status']}: {row['id'] or row['input']}  {row['reasons']}" for row in rows])
         self.open.enabled = bool(rows)

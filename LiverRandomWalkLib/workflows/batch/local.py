@@ -2,76 +2,73 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
+import multiprocessing
 import os
-import queue
-import subprocess
+import signal
 import sys
+import threading
+import types
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import asdict
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from multiprocessing.context import SpawnContext, SpawnProcess
 
-from ..service.launch import SERVE_ARGUMENTS
-from .task import Row, Task
+from .task import Row, Task, failed_row, process_task
 
 _THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
+    *("VECLIB_MAXIMUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"),
 )
+_DIED = "The worker process was killed on this case, or crashed. If memory is short, use fewer workers."
 
 
-class _Child:
-    """A worker that is started again after it dies. It ends by itself if this process does."""
-
-    def __init__(self) -> None:
-        self.process: subprocess.Popen[bytes] | None = None
-
-    def do(self, task: Task) -> Row | None:
-        if self.process is None or self.process.poll() is not None:
-            self.stop()
-            environment = {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, "1")}
-            self.process = subprocess.Popen(
-                [sys.executable, *SERVE_ARGUMENTS], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
-            )
-        requests, replies = self.process.stdin, self.process.stdout
-        assert requests is not None and replies is not None
-        with contextlib.suppress(OSError, ValueError):
-            requests.write(json.dumps({"id": 0, "command": "batch_row", "values": asdict(task)}).encode() + b"\n")
-            requests.flush()
-            return json.loads(replies.readline()).get("values")
-        self.stop()
-        return None
-
-    def stop(self) -> None:
-        process, self.process = self.process, None
-        if process is not None:
-            with contextlib.suppress(OSError, ValueError), process:
-                process.kill()
-
-
-def run_locally(tasks: list[Task], workers: int) -> Generator[tuple[Task, Row | None]]:
-    """Each task with its row, as they finish. The row is None if its worker died."""
-    children = [_Child() for _ in range(workers)]
-    idle: queue.SimpleQueue[_Child] = queue.SimpleQueue()
-    for child in children:
-        idle.put(child)
-
-    def do(task: Task) -> tuple[Task, Row | None]:
-        child = idle.get()
+class _Worker(SpawnProcess):
+    def start(self) -> None:
+        """Start without the caller's script, which a spawned process would run again."""
+        script, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
         try:
-            return task, child.do(task)
+            super().start()
         finally:
-            idle.put(child)
+            sys.modules["__main__"] = script
 
-    pool = ThreadPoolExecutor(workers)
+    def run(self) -> None:
+        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))  # numpy is not loaded yet
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+        super().run()
+
+
+class _Context(SpawnContext):
+    Process = _Worker
+
+
+def _end_with_parent() -> None:
+    multiprocessing.parent_process().join()  # type: ignore[union-attr]
+    while True:  # the first signal may only unwind a write
+        os.kill(os.getpid(), signal.SIGTERM)
+        threading.Event().wait(1)
+
+
+def run_locally(tasks: list[Task], workers: int) -> Generator[tuple[Task, Row]]:
+    """Each task with its row, as they finish. Each worker is a pool of its own, so that its death costs one row."""
+    waiting = tasks[::-1]
+    idle = [ProcessPoolExecutor(1, _Context()) for _ in tasks[:workers]]
+    running: dict[Future[Row], tuple[Task, ProcessPoolExecutor]] = {}
+    others = set(multiprocessing.active_children())
     try:
-        for future in as_completed([pool.submit(do, task) for task in tasks]):
-            yield future.result()
+        while waiting or running:
+            while waiting and idle:
+                task, pool = waiting.pop(), idle.pop()
+                running[pool.submit(process_task, task)] = task, pool
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                task, pool = running.pop(future)
+                died = isinstance(future.exception(), (BrokenExecutor, SystemExit))
+                if died:
+                    pool.shutdown()
+                idle.append(ProcessPoolExecutor(1, _Context()) if died else pool)
+                yield task, failed_row(task, _DIED) if died else future.result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        for child in children:
-            child.stop()
+        for child in set(multiprocessing.active_children()) - others:
+            if isinstance(child, _Worker):
+                child.terminate()
+        for pool in [*idle, *(pool for _, pool in running.values())]:
+            pool.shutdown()

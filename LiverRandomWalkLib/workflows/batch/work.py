@@ -3,119 +3,155 @@
 from __future__ import annotations
 
 import dataclasses
+import io
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import InputError, LiverRandomWalkError
+from ...core.errors import InputError, LiverRandomWalkError, OutputError
+from ...core.logs import reason_of, traceback_of
 from ...core.options import Options
-from ...core.result import FAILED, Finding, Result
+from ...core.result import Finding, Result
 from ...core.volume import Volume
-from ...io.atomic import replacing
-from ...io.images import read
+from ...io.atomic import Output
 from ...measurement.clinical import Patient
 from ...measurement.volumetry import measure
 from ...preprocess.hounsfield import calibrated
 from ...report.slices import overview
 from ..case import Session
 from ..evaluation import evaluate
-from ..export import write
+from ..export import encode
 from ..saved import result_of
-from .ledger import Entry
-from .task import Row, Task
+from ..scans import read
+from .ledger import LOGS, MASKS, Entry, fingerprint_of, free_name
+from .task import Row, Task, failed_row
 
 _KEPT = "This mask was changed after the batch wrote it. It was kept, and the figures are its own."
 
 
-def process(values: dict[str, Any]) -> Row:
-    """Never raises: whatever goes wrong costs this row alone."""
-    task = Task(**values)
+def process(task: Task) -> Row:
+    """The task's row. Whatever goes wrong costs this row alone, and the next run tries it again."""
     try:
-        entry = Entry(task)
-        try:
-            row = _row(task, entry)
-        except InputError as error:
-            row = failed_row(task, str(error))
-        entry.finish(row)
-        return row
-    except Exception as error:  # not entered as finished, so the next run tries again
-        known = isinstance(error, LiverRandomWalkError)
-        return failed_row(
-            task, str(error) if known else f"The case stopped with {type(error).__name__}. Run the batch again."
-        )
+        return _row(task)
+    except LiverRandomWalkError as error:
+        return failed_row(task, str(error))
+    except Exception as error:
+        reason = reason_of(error)
+        with suppress(OutputError):
+            log = Output(Path(task.folder, LOGS, f"{task.name}.log"), overwrite=True)
+            log.write(traceback_of(error).encode("utf-8", "replace"))
+            reason += f" The details are in {LOGS}/{log.path.name}."
+        return failed_row(task, reason)
 
 
-def failed_row(task: Task, reason: str) -> Row:
-    """An old mask beside a failed row would pass for its result, so it is set aside."""
-    try:
-        Entry(task).set_mask_aside()
-    except OSError:
-        reason += " Its old mask could not be moved; do not use it."
-    return {
-        "input": task.input,
-        "status": FAILED,
-        "reasons": reason,
-        "method": task.options["method"],
-        "path": task.path,
-    }
-
-
-def _row(task: Task, entry: Entry) -> Row:
+def _row(task: Task) -> Row:
     if task.problem:
         raise InputError(task.problem)
     patient = Patient(task.height_cm, task.weight_kg)
-    scan = calibrated(read(task.path, task.series, files=[Path(file) for file in task.files]))
-    result = None if entry.mask_was_changed() else Session(scan, Options(**task.options)).result()
-    if result is not None and result.mask is None:
-        raise InputError(" ".join(result.reasons))
-    if result is None or not _saved(result, entry):
-        result = _with_finding(result_of(scan, task.mask), _KEPT)
-    with replacing(task.thumbnail) as partial:
-        overview(scan, result.cropped(), width=150, axial=2, columns=4).save(partial, quality=85)
-    scores: dict[str, Any] = {}
-    if task.reference:
-        try:
-            scores = evaluate(result, task.reference).summary()
-        except InputError as error:
-            result = _with_finding(result, f"The reference could not be used. {error.__cause__ or error}")
-    return {
-        **_figures(task, scan, result, patient),
-        **{name: value and round(value, 4) for name, value in scores.items()},
-    }
+    offered = [Entry.load(Path(task.folder), name) for name in task.entries]
+    try:
+        scan = _scan(task, offered)
+    except InputError:
+        for earlier in offered:
+            if earlier.is_at(task) and earlier.case == task.name:
+                earlier.set_automatic_mask_aside()
+        raise
+    entry = _entry(task, offered, scan)
+    result = _result(task, entry, scan)
+    if result.mask is None:
+        entry.set_automatic_mask_aside()
+        row = failed_row(task, " ".join(result.reasons))
+    else:
+        row = _figures(task, entry, scan, result, patient)
+    for other in offered:
+        if other.name != entry.name and other.is_at(task) and other.is_corrected():
+            row["notes"] = (
+                f"{row.get('notes', '')} An earlier correction at this path is kept: {MASKS}/{other.mask.name}."
+            )
+    entry.signature, entry.row = task.signature, row
+    entry.save()
+    return row
 
 
-def _saved(result: Result, entry: Entry) -> bool:
-    """False if someone changed the old mask while the new one was being made."""
-    fresh = entry.path.with_name(f"{entry.task.name}.nii.gz")
-    write(result, fresh)
-    if entry.mask_was_changed():
-        fresh.unlink()
-        return False
-    entry.place_mask(fresh)
-    return True
+def _scan(task: Task, offered: list[Entry]) -> Volume:
+    """The scan in Hounsfield units. A corrected case stays with its series, even if a better one has come."""
+    corrected = [entry for entry in offered if entry.series and entry.is_at(task) and entry.is_corrected()]
+    if corrected and task.series is None:
+        with suppress(InputError):
+            scan = calibrated(read(task.path, corrected[0].series, files=task.files))
+            if corrected[0].is_of(task, fingerprint_of(scan)):
+                return scan
+    return calibrated(read(task.path, task.series, files=task.files))
+
+
+def _entry(task: Task, offered: list[Entry], scan: Volume) -> Entry:
+    """The entry of this very scan, under the task's name."""
+    fingerprint = fingerprint_of(scan)
+    earlier = next((entry for entry in offered if entry.is_of(task, fingerprint)), None)
+    replaced = [
+        entry for entry in offered if entry.case == task.name and entry.is_at(task) and not entry.is_corrected()
+    ]
+    if earlier is not None and earlier.case == task.name:
+        entry = earlier
+    elif earlier is None and replaced:  # another scan has taken this one's path
+        entry = replaced[0]
+        entry.set_automatic_mask_aside()
+    else:
+        entry = Entry(Path(task.folder), free_name(task), task.name, written=earlier.written if earlier else [])
+    entry.path, entry.study, entry.fingerprint = task.path, task.study, fingerprint
+    entry.series, entry.signature = scan.series.number if scan.series else None, ""
+    if earlier is not None and earlier is not entry and earlier.mask.exists():
+        entry.save()
+        if earlier.is_at(task):  # the case has a new id
+            os.replace(earlier.mask, entry.mask)
+            earlier.thumbnail.unlink(missing_ok=True)
+        else:  # the scan has a new name, or is a copy of one that may come back
+            Output(entry.mask).write(earlier.mask.read_bytes())
+    return entry
+
+
+def _result(task: Task, entry: Entry, scan: Volume) -> Result:
+    if not entry.is_corrected():
+        result = Session(scan, Options(**task.options)).result()
+        if not entry.is_corrected():  # someone may have saved a correction meanwhile
+            if result.mask is not None:
+                entry.write_mask(encode(result, ".nii.gz"))
+            entry.measured = None if result.mask is None else entry.written[-1]
+            return result
+    entry.measured = entry.mask_digest()
+    return _with_finding(dataclasses.replace(result_of(scan, entry.mask), hand_edited=True), _KEPT)
 
 
 def _with_finding(result: Result, text: str) -> Result:
     return dataclasses.replace(result, findings=(*result.findings, Finding(text)))
 
 
-def _figures(task: Task, scan: Volume, result: Result, patient: Patient) -> Row:
+def _figures(task: Task, entry: Entry, scan: Volume, result: Result, patient: Patient) -> Row:
+    picture = io.BytesIO()
+    overview(scan, result.cropped(), width=150, axial=2, columns=4).save(picture, "JPEG", quality=85)
+    Output(entry.thumbnail, overwrite=True).write(picture.getvalue())
+    scores: dict[str, Any] = {}
+    if task.reference:
+        try:
+            scores = evaluate(result, task.reference).summary()
+        except InputError as error:
+            result = _with_finding(result, f"The reference could not be used. {error.__cause__ or error}")
     volumes = measure(scan, result, patient)
     return {
         **{name: round(value, 2) if isinstance(value, float) else value for name, value in vars(volumes).items()},
-        "input": task.input,
-        "output": task.mask.relative_to(task.folder).as_posix(),
+        **{name: value and round(value, 4) for name, value in scores.items()},
+        **failed_row(task, " ".join(result.reasons)),
         "status": result.status,
-        "reasons": " ".join(result.reasons),
+        "output": entry.mask.relative_to(entry.folder).as_posix(),
+        "thumbnail": entry.thumbnail.relative_to(entry.folder).as_posix(),
+        "corrected": result.hand_edited,
         "liver_ml": round(volumes.total_ml, 1),
         "lesion_candidates": None if result.lesions is None else sum(item.candidate for item in result.lesions),
         "series": scan.series and scan.series.name,
+        "chosen_series": entry.series,
         "spacing_mm": scan.grid.spacing_text,
         "method": result.method,
         "model_version": result.model_version,
         "notes": " ".join(result.notes),
-        "path": str(scan.series.files[0])
-        if task.files and scan.series
-        else task.path,  # a folder may hold other studies
-        "chosen_series": task.series,
-        "thumbnail": task.thumbnail.relative_to(task.folder).as_posix(),
     }

@@ -1,1 +1,1 @@
-"""The child process behind the Slicer panel and local batches."""
+"""The child process behind the Slicer panel."""

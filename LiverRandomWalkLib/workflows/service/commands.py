@@ -12,7 +12,6 @@ from ...core.planes import Plane
 from ...core.progress import Progress, part
 from ...core.result import Result
 from ...core.volume import Volume
-from ...io.images import read
 from ...io.limits import check_grid
 from ...io.masks import read_mask
 from ...measurement.clinical import Patient
@@ -25,6 +24,7 @@ from ..case import Session
 from ..export import write
 from ..planning import write_report
 from ..saved import remeasured, result_of
+from ..scans import read
 from .messages import Message
 
 _DISPLAY_MM = 2.0
@@ -121,7 +121,12 @@ class Commands:
             request.values["labels_affine"] = (
                 np.array(values["own_affine"]) @ np.linalg.inv(own.affine) @ values["labels_affine"]
             )
-        write(self._result(calibrated(scan), request), values["path"], format=values["format"])
+        write(
+            self._result(calibrated(scan), request),
+            values["path"],
+            format=values["format"],
+            overwrite=values["overwrite"],
+        )
         return Message()
 
     def report(self, request: Message, progress: Progress) -> Message:
@@ -136,12 +141,13 @@ class Commands:
             planes=[Plane(*plane) for plane in values["planes"]],
             keep=values["keep"],
             reference=request.volume("reference") if "reference" in request.arrays else None,
+            overwrite=values["overwrite"],
         )
         return Message()
 
     def open_row(self, request: Message, progress: Progress) -> Message:
         """A batch row's scan and mask, read as the batch read them."""
-        scan = read(request.values["path"], request.values["series"], progress)
+        scan = read(request.values["path"], request.values["series"], progress, files=request.values["files"])
         reply, grid = Message(), scan.grid.evenly_spaced()
         reply.put_volume("scan", nearest(scan, grid))
         if request.values["mask"]:
@@ -154,11 +160,6 @@ class Commands:
         from ..batch.run import batch
 
         return Message({"rows": batch(**request.values, progress=progress)})
-
-    def batch_row(self, request: Message, progress: Progress) -> Message:
-        from ..batch.work import process
-
-        return Message(process(request.values))
 
     def _scan(self) -> Volume:
         if self.scan is None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import time
-import traceback
 from collections.abc import Iterable
 from typing import Any, TextIO
 
 from ...core.errors import Cancelled, LiverRandomWalkError
+from ...core.logs import reason_of, traceback_of
 from .commands import Commands
 from .messages import Message
 
@@ -47,5 +48,5 @@ def _answer(commands: Commands, request: dict[str, Any], replies: TextIO) -> Non
     except LiverRandomWalkError as error:
         say(error=str(error))
     except Exception as error:  # the parent must hear of it, and the service must go on
-        traceback.print_exc()
-        say(error=f"The computation stopped with {type(error).__name__}. The application log has the details.")
+        print(traceback_of(error), file=sys.stderr, flush=True)
+        say(error=f"{reason_of(error)} The application log has the details.")

@@ -14,13 +14,14 @@ from ...core.formats import PathLike
 from ...core.grid import Triple
 from ...core.labels import Label
 from ...core.volume import Volume
-from ...io.images import read
 from ...io.masks import read_mask
+from ...io.paths import resolved
 from ...io.tables import read_table
 from ...learning.appearance import Canvas
 from ...preprocess.hounsfield import calibrated
 from ...preprocess.intensity import working_copy
 from ...preprocess.resample import resample
+from ..scans import read
 
 _COLUMNS = {
     "ct": ("scan", "image", "path", "input"),
@@ -45,7 +46,8 @@ class Case:
     def canvas(self, spacing_mm: Triple | None = None) -> Canvas:
         """The case upright, at this spacing or about its own."""
         with about(f"Line {self.line}"):
-            scan, labels = calibrated(read(self.ct)), read_mask(self.labels)
+            scan = calibrated(read(self.ct))
+            labels = read_mask(self.labels, like=scan.grid)
         grid = scan.grid.covering(
             np.maximum(scan.grid.upright_spacing_mm, _FINEST_MM) if spacing_mm is None else spacing_mm
         )
@@ -62,7 +64,7 @@ class Case:
 def read_cases(table: PathLike, root: PathLike | None = None) -> list[Case]:
     """Every row. A patient on both sides of the split is refused, as it would flatter every figure."""
     cases: list[Case] = []
-    for row in read_table(table, _COLUMNS, root):
+    for row in read_table(resolved(table), _COLUMNS, None if root is None else resolved(root)):
         ct, labels = row.path("ct"), row.path("labels")
         if ct is None or labels is None or not ct.exists() or not labels.exists():
             raise InputError(f"Line {row.line}: the columns 'ct' and 'labels' must both name files that exist.")

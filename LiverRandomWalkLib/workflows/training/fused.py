@@ -15,6 +15,7 @@ from ...core.errors import InputError, NoLiverError
 from ...core.grid import Grid
 from ...core.progress import Progress, part
 from ...core.volume import Volume
+from ...io.atomic import Output
 from ...io.model_files import load_model, save_model
 from ...learning import trees
 from ...learning.appearance import repaint
@@ -74,7 +75,7 @@ def train_net(
     while trainer.done < settings.steps:
         trainer.step(sources, drawn)
         if trainer.done == settings.steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-            save_model(checkpoint, "checkpoint", {"state": trainer.state()}, {"job": job})
+            save_model(Output(checkpoint, overwrite=True), "checkpoint", {"state": trainer.state()}, {"job": job})
             saved_at = time.monotonic()
         progress("Training the net", trainer.done / settings.steps)
     return trainer.net.export()

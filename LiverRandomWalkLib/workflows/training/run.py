@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import importlib
-from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.extras import require
 from ...core.formats import PathLike
 from ...core.progress import Progress, silent
-from ...io.atomic import check_output
+from ...io.atomic import Output
 from ...io.model_files import save_model
 from .cases import TRAIN, fingerprint, read_cases
 from .settings import TrainingSettings
@@ -25,17 +24,20 @@ def train(
     root: PathLike | None = None,
     settings: TrainingSettings = TrainingSettings(),
     progress: Progress = silent,
+    overwrite: bool = False,
 ) -> None:
     """Train on the rows that are not held out. An interrupted run resumes from `OUTPUT.checkpoint`."""
     require("train", "Training", *_NEEDS[method])
     rows = read_cases(table, root)
-    check_output(output, [table, *(path for case in rows for path in (case.ct, case.labels))])
+    target = Output(output, [table, *(path for case in rows for path in (case.ct, case.labels))], overwrite)
+    target.check()
     cases = [case for case in rows if case.split == TRAIN]
     if not cases:
         raise InputError("The table has no rows to train on.")
-    checkpoint = Path(f"{output}.checkpoint").expanduser()
+    checkpoint = target.path.with_name(f"{target.path.name}.checkpoint")
     parts = importlib.import_module(f".{method}", __package__).train(cases, settings, checkpoint, progress)
     record = {"scans": len(cases), "cases": fingerprint(cases), "settings": dataclasses.asdict(settings)}
-    save_model(output, method, parts, record)
-    checkpoint.unlink(missing_ok=True)
+    save_model(target, method, parts, record)
+    if method == "fused":
+        checkpoint.unlink()
     progress("Done", 1.0)

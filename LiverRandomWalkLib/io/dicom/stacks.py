@@ -1,4 +1,4 @@
-"""Sorting slices into stacks, and choosing the stack to segment."""
+"""Sorting slices into stacks."""
 
 from __future__ import annotations
 
@@ -11,14 +11,17 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.errors import InputError
-from .dicom_headers import PASS_TAGS, Slice
+from ...core.errors import InputError
+from ...core.grid import Grid, Triple
+from .descriptions import UNFIT
+from .headers import PASS_TAGS, Slice
 
 SAME_PLACE_MM = 0.05
+JITTER_MM = 0.1
 MIN_SLICES = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stack:
     """Parallel slices of one pass over the patient, in order along their normal."""
 
@@ -57,9 +60,19 @@ class Stack:
     def is_axial(self) -> bool:
         return bool(abs(self.normal[2]) > 0.7)
 
+    def grid(self) -> Grid:
+        first, positions = self.slices[0], np.array([place[0].position for place in self.places])
+        return grid_through(positions, first.orientation, first.pixel_mm, first.size)
+
+    def thinned(self, step_mm: float) -> Stack:
+        """The stack with only so many of its slices that they lie at most this far apart."""
+        stride = max(1, min(int(step_mm / self.step_mm), len(self.places) // MIN_SLICES))
+        return Stack(tuple(place[0] for place in self.places[::stride]), self.name)
+
     def __str__(self) -> str:
         facts = [
             self.slices[0].phase,
+            self.slices[0].processing,
             "" if self.is_axial else "not axial",
             f"{len(self.places)} slices {self.step_mm:.3g} mm apart",
         ]
@@ -70,7 +83,7 @@ def stacks_of(slices: list[Slice]) -> list[Stack]:
     """Every stack, named by its series number, with .1, .2 and so on where they share one."""
     groups: dict[object, list[list[Slice]]] = defaultdict(list)
     for item in slices:
-        alike = groups[item.study, item.series, item.size]
+        alike = groups[item.study, item.series, item.size, item.processing in UNFIT]
         group = next((group for group in alike if _parallel(group[0], item)), None)
         if group is None:
             alike.append([item])
@@ -87,29 +100,20 @@ def stacks_of(slices: list[Slice]) -> list[Stack]:
     return named
 
 
-def choose(stacks: list[Stack], wanted: str | None) -> Stack:
-    """The best of the stacks with the wanted name, number or UID.
-
-    Best is: axial; then named portal, or at least not named as another phase; then within 15 % of
-    the longest; then the thinnest; then the last acquired, as the portal phase follows the arterial.
-    """
-    if wanted is not None:
-        wanted = str(wanted).strip()
-        matching = [s for s in stacks if wanted in (s.name, str(s.slices[0].series_number), s.slices[0].series)]
-        if not matching:
-            raise InputError(f"The folder has no such series. It has: {listing(stacks)}.")
-        stacks = matching
-    if len({stack.slices[0].study for stack in stacks}) > 1:
-        raise InputError(
-            "The folder holds more than one study, perhaps of different patients. Give one study's folder, "
-            f"choose a series with --series, or use batch. It has: {listing(stacks)}."
-        )
-    stacks = [stack for stack in stacks if stack.length_mm >= 100] or stacks  # not a bolus-tracking run
-    for rank in (lambda s: s.is_axial, lambda s: s.slices[0].phase == "portal", lambda s: not s.slices[0].phase):
-        stacks = list(filter(rank, stacks)) or stacks
-    longest = max(stack.length_mm for stack in stacks)
-    long_enough = [stack for stack in stacks if stack.length_mm >= 0.85 * longest]
-    return min(reversed(long_enough), key=lambda stack: round(stack.step_mm, 1))
+def grid_through(positions: np.ndarray, orientation: Triple, pixel_mm: Triple, size: tuple[int, int]) -> Grid:
+    """The grid of parallel images at these positions, which are in order along their normal."""
+    across, down = np.reshape(orientation, (2, 3))
+    normal, offsets = np.cross(across, down), positions - positions[0]
+    step = offsets[-1] / (len(offsets) - 1)  # not along the normal if the gantry was tilted
+    coordinates = offsets @ normal / (step @ normal)
+    if np.abs(offsets - np.outer(coordinates, step)).max() > max(pixel_mm):
+        raise InputError("The slices shift sideways from one to the next. Export one acquisition.")
+    if np.abs(np.cross(offsets[-1], normal)).max() < JITTER_MM:
+        step = normal * (step @ normal)
+    affine = np.eye(4)
+    affine[:3] = np.column_stack([step, down * pixel_mm[0], across * pixel_mm[1], positions[0]])
+    is_even = np.abs(coordinates - np.arange(len(offsets))).max() * np.linalg.norm(step) < JITTER_MM
+    return Grid((len(offsets), *size), affine, None if is_even else coordinates)
 
 
 def listing(stacks: Iterable[Stack]) -> str:

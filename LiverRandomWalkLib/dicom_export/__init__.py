@@ -1,1 +1,0 @@
-"""DICOM objects that refer to the source series."""

@@ -1,0 +1,1 @@
+"""DICOM: CT series in, and segmentations and structure sets both ways."""

@@ -1,0 +1,129 @@
+"""Writing a DICOM RT Structure Set, through pydicom."""
+
+from __future__ import annotations
+
+import datetime
+
+import numpy as np
+from pydicom import Dataset, FileDataset
+from pydicom.dataelem import RawDataElement
+from pydicom.dataset import FileMetaDataset
+from pydicom.tag import Tag
+from pydicom.uid import PYDICOM_IMPLEMENTATION_UID, ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
+
+from ... import __version__
+from ...core.errors import OutputError
+from ...core.result import Result
+from ...core.structures import Code, Structure
+from ...core.volume import SourceImage, Volume
+from ...preprocess.morphology import bounds
+from .contours import outlines
+from .references import image_reference, images_on, instance_references, item, source_header
+
+_STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"
+_CONTOUR_DATA = Tag("ContourData")
+
+
+def structure_set(result: Result, segments: list[tuple[Structure, Volume]], study: Dataset) -> Dataset:
+    """Closed contours on evenly spaced planes. Readers would leave a missing slice empty, so it gets some too."""
+    scan, grid = result.mask, segments[0][1].grid
+    assert scan is not None and scan.series is not None
+    images = images_on(grid, scan)
+    spanned = scan.grid.box_around(grid.corners(0))[0]
+    if len(list(filter(None, images))) < spanned.stop - spanned.start:
+        raise OutputError(
+            "The slices are so unevenly spaced that an RTSTRUCT cannot hold the volume: its readers assume even "
+            "slices. Export a SEG instead."
+        )
+    uid, now = generate_uid(), datetime.datetime.now()
+    meta = FileMetaDataset()
+    # Explicit VR has no room for a contour of over 64 kB.
+    meta.TransferSyntaxUID = ImplicitVRLittleEndian
+    meta.MediaStorageSOPClassUID, meta.MediaStorageSOPInstanceUID = RTStructureSetStorage, uid
+    dataset = FileDataset("", {}, preamble=bytes(128), file_meta=meta)
+    meta.ImplementationClassUID = PYDICOM_IMPLEMENTATION_UID
+    meta.FileMetaInformationVersion, meta.FileMetaInformationGroupLength = b"\0\1", 0
+    series = item(
+        SeriesInstanceUID=source_header(scan.series).SeriesInstanceUID,
+        ContourImageSequence=instance_references(scan.series),
+    )
+    referenced_study = item(
+        ReferencedSOPClassUID=_STUDY_CLASS,
+        ReferencedSOPInstanceUID=study.StudyInstanceUID,
+        RTReferencedSeriesSequence=[series],
+    )
+    numbered = list(enumerate(segments, 1))
+    dataset.update(
+        item(
+            SOPClassUID=RTStructureSetStorage,
+            SOPInstanceUID=uid,
+            Modality="RTSTRUCT",
+            SeriesInstanceUID=generate_uid(),
+            SeriesNumber=901,
+            InstanceNumber=1,
+            OperatorsName="",
+            Manufacturer="LiverRandomWalk",
+            ManufacturerModelName=result.method,
+            SoftwareVersions=[__version__, result.model_version or "no model"],
+            StructureSetLabel=f"Liver {result.status}",
+            StructureSetDescription=result.verdict[:1024],
+            StructureSetDate=now.strftime("%Y%m%d"),
+            StructureSetTime=now.strftime("%H%M%S"),
+            ApprovalStatus="UNAPPROVED",
+            ReferencedFrameOfReferenceSequence=[
+                item(FrameOfReferenceUID=study.FrameOfReferenceUID, RTReferencedStudySequence=[referenced_study])
+            ],
+            StructureSetROISequence=[
+                item(
+                    ROINumber=number,
+                    ReferencedFrameOfReferenceUID=study.FrameOfReferenceUID,
+                    ROIName=structure.name,
+                    ROIGenerationAlgorithm=result.provenance,
+                )
+                for number, (structure, _) in numbered
+            ],
+            ROIContourSequence=[
+                item(
+                    ReferencedROINumber=number,
+                    ROIDisplayColor=list(structure.colour),
+                    ContourSequence=_contours(mask, images),
+                )
+                for number, (structure, mask) in numbered
+            ],
+            RTROIObservationsSequence=[_observation(number, structure) for number, (structure, _) in numbered],
+        )
+    )
+    return dataset
+
+
+def _observation(number: int, structure: Structure) -> Dataset:
+    def coded(code: Code) -> list[Dataset]:
+        return [item(CodeValue=code[0], CodingSchemeDesignator="SCT", CodeMeaning=code[1])]
+
+    observation = item(
+        ObservationNumber=number,
+        ReferencedROINumber=number,
+        RTROIIdentificationCodeSequence=coded(structure.kind),
+        RTROIInterpretedType="" if structure.region else "ORGAN",
+        ROIInterpreter="",
+    )
+    if structure.region:
+        observation.AnatomicRegionSequence = coded(structure.region)
+    return observation
+
+
+def _contours(mask: Volume, images: list[SourceImage | None]) -> list[Dataset]:
+    mask = mask.crop((slice(None), *bounds(mask.voxels)[1:]))
+    contours = []
+    for index in np.flatnonzero(mask.voxels.any(axis=(1, 2))):
+        image = images[index]
+        for polygon in outlines(mask.voxels[index]):
+            points = mask.grid.points(np.insert(polygon, 0, index, axis=1))
+            contour = item(ContourGeometricType="CLOSED_PLANAR", NumberOfContourPoints=len(points))
+            if image is not None:
+                contour.ContourImageSequence = [image_reference(image)]
+            text = "\\".join(map("{:.3f}".format, points.ravel().tolist())).encode()
+            text += b" " * (len(text) % 2)
+            contour[_CONTOUR_DATA] = RawDataElement(_CONTOUR_DATA, "DS", len(text), text, 0, True, True)
+            contours.append(contour)
+    return contours
