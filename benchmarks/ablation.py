@@ -5,17 +5,17 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
+from LiverRandomWalkLib.learning import trees
+from LiverRandomWalkLib.methods.survey import Survey, survey
 
 from LiverRandomWalkLib import Volume, evaluate, segment
-from LiverRandomWalkLib.io.model_files import load_model
-from LiverRandomWalkLib.learning import trees
-from LiverRandomWalkLib.methods.fused import boosted, one_solid
-from LiverRandomWalkLib.methods.survey import Survey, survey
-from LiverRandomWalkLib.preprocess.intensity import sigmoid
-from LiverRandomWalkLib.preprocess.resample import resample
-from LiverRandomWalkLib.workflows.training import fused
-from LiverRandomWalkLib.workflows.training.cases import TRAIN, read_cases
-from LiverRandomWalkLib.workflows.training.settings import TrainingSettings
+from LiverRandomWalkLib.core.options import TrainingSettings
+from LiverRandomWalkLib.imaging.filters import sigmoid
+from LiverRandomWalkLib.imaging.resample import resample
+from LiverRandomWalkLib.io.models import load_model
+from LiverRandomWalkLib.methods.fused.recipe import boosted, one_solid
+from LiverRandomWalkLib.training import fused
+from LiverRandomWalkLib.training.cases import TRAIN, read_cases
 
 from .scans import ROOT, held_out, markdown, test_scans, unseen
 

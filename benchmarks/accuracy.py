@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from LiverRandomWalkLib import evaluate, read, segment
-from LiverRandomWalkLib.measurement.metrics import on_one_grid
-from LiverRandomWalkLib.preprocess.morphology import dilate, erode
+from LiverRandomWalkLib.analysis.metrics import on_one_grid
+from LiverRandomWalkLib.imaging.morphology import dilate, erode
 from LiverRandomWalkLib.report.slices import overview
 
 from .scans import Labelled, held_out, markdown, test_scans

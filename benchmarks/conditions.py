@@ -7,9 +7,9 @@ from typing import Callable
 import numpy as np
 
 from LiverRandomWalkLib import Grid, Volume
-from LiverRandomWalkLib.learning.appearance import Canvas
-from LiverRandomWalkLib.preprocess.resample import resample
-from LiverRandomWalkLib.preprocess.smooth import smooth
+from LiverRandomWalkLib.imaging.filters import smooth
+from LiverRandomWalkLib.imaging.resample import resample
+from LiverRandomWalkLib.training.appearance import Canvas
 
 Rng = np.random.Generator
 

@@ -7,14 +7,14 @@ import dataclasses
 from pathlib import Path
 
 import numpy as np
+from LiverRandomWalkLib.core.labels import Seed, is_liver
 
 from LiverRandomWalkLib import Volume
-from LiverRandomWalkLib.core.labels import Seed, is_liver
-from LiverRandomWalkLib.methods.editing import Editor
-from LiverRandomWalkLib.preprocess.morphology import largest
-from LiverRandomWalkLib.preprocess.resample import nearest
-from LiverRandomWalkLib.seeds.edits import Edits
-from LiverRandomWalkLib.workflows.case import Session
+from LiverRandomWalkLib.case.session import Session
+from LiverRandomWalkLib.editing.editor import Editor
+from LiverRandomWalkLib.editing.edits import Edits
+from LiverRandomWalkLib.imaging.morphology import largest
+from LiverRandomWalkLib.imaging.resample import nearest
 
 from .scans import markdown, unseen
 from .simulated_user import dab, deepest, line, plus

@@ -15,7 +15,8 @@ import vtk
 from vtk.util import numpy_support
 
 from LiverRandomWalkLib import read
-from LiverRandomWalkLib.preprocess.morphology import bounds, dilate, erode
+from LiverRandomWalkLib.core.patch import bounds
+from LiverRandomWalkLib.imaging.morphology import dilate, erode
 from Testing.in_slicer.driver import User, add_volume
 
 from .timing import seconds

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from LiverRandomWalkLib.core.labels import Label, Seed
 from scipy import ndimage
 
 from LiverRandomWalkLib import Result, Volume, segment
-from LiverRandomWalkLib.core.labels import Label, Seed
-from LiverRandomWalkLib.measurement.lesions import axial_diameter_mm
-from LiverRandomWalkLib.preprocess.morphology import bounds, nested
-from LiverRandomWalkLib.workflows.case import Session
+from LiverRandomWalkLib.analysis.lesions import axial_diameter_mm
+from LiverRandomWalkLib.case.session import Session
+from LiverRandomWalkLib.core.patch import bounds
+from LiverRandomWalkLib.imaging.morphology import nested
 
 from .scans import Labelled, dice, markdown, unseen
 from .simulated_user import line, plus

@@ -7,14 +7,14 @@ import time
 from pathlib import Path
 
 import numpy as np
+from LiverRandomWalkLib.core.labels import Seed
 
 from LiverRandomWalkLib import Result, Volume, evaluate, read, segment
-from LiverRandomWalkLib.core.labels import Seed
 from LiverRandomWalkLib.core.options import METHODS
-from LiverRandomWalkLib.io.model_files import load_model
+from LiverRandomWalkLib.imaging.morphology import fill_holes, largest
+from LiverRandomWalkLib.imaging.resample import resample
+from LiverRandomWalkLib.io.models import load_model
 from LiverRandomWalkLib.methods import texture
-from LiverRandomWalkLib.preprocess.morphology import fill_holes, largest
-from LiverRandomWalkLib.preprocess.resample import resample
 
 from .lesions import candidates
 from .scans import ROOT, Labelled, dice, held_out, markdown, unseen

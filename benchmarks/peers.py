@@ -16,8 +16,9 @@ from medpy.metric import binary
 from skimage.segmentation import random_walker as their_walker
 
 from LiverRandomWalkLib import evaluate, random_walker, segment
-from LiverRandomWalkLib.preprocess.intensity import windowed
-from LiverRandomWalkLib.preprocess.morphology import bounds, dilate, erode
+from LiverRandomWalkLib.core.patch import bounds
+from LiverRandomWalkLib.imaging.hounsfield import windowed
+from LiverRandomWalkLib.imaging.morphology import dilate, erode
 from LiverRandomWalkLib.walker.solve import walk
 from LiverRandomWalkLib.walker.weights import gaussian_weights
 

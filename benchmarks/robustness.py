@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from LiverRandomWalkLib import Grid, Volume, segment
-from LiverRandomWalkLib.workflows.training.cases import Case
+from LiverRandomWalkLib.training.cases import Case
 
 from .conditions import CONDITIONS
 from .scans import Labelled, dice, markdown, unseen

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from LiverRandomWalkLib import Grid
-from LiverRandomWalkLib.preprocess.morphology import bounds
-from LiverRandomWalkLib.seeds.edits import Edits
+from LiverRandomWalkLib.core.patch import bounds
+from LiverRandomWalkLib.editing.edits import Edits
 
 BRUSH_MM = 4.0  # across
 

@@ -14,16 +14,16 @@ import time
 from pathlib import Path
 
 import numpy as np
+from LiverRandomWalkLib.core.labels import Seed
 
 import LiverRandomWalkLib as lib
-from LiverRandomWalkLib.core.labels import Seed
+from LiverRandomWalkLib.analysis.metrics import comparison
+from LiverRandomWalkLib.analysis.resection import Cutter
+from LiverRandomWalkLib.case.session import Session
+from LiverRandomWalkLib.imaging.mesh import surface_of
+from LiverRandomWalkLib.imaging.resample import nearest
 from LiverRandomWalkLib.io.images import write_image
 from LiverRandomWalkLib.io.masks import read_mask
-from LiverRandomWalkLib.measurement.metrics import comparison
-from LiverRandomWalkLib.measurement.resection import Cutter
-from LiverRandomWalkLib.preprocess.resample import nearest
-from LiverRandomWalkLib.preprocess.surface import surface_of
-from LiverRandomWalkLib.workflows.case import Session
 from Testing.dicom_files import write_series
 
 from .scans import ROOT, Labelled, markdown

@@ -14,11 +14,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from LiverRandomWalkLib import Volume, read, segment
+from LiverRandomWalkLib.imaging.resample import resample
 from LiverRandomWalkLib.io.atomic import Output
 from LiverRandomWalkLib.io.images import write_image
 from LiverRandomWalkLib.io.itk import image_of
 from LiverRandomWalkLib.io.tables import encode_table
-from LiverRandomWalkLib.preprocess.resample import resample
 from LiverRandomWalkLib.report.slices import overview
 
 HERE = Path(__file__).parent

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-from LiverRandomWalkLib.features.texture import TextureParams
 from LiverRandomWalkLib.learning import adaboost
-from LiverRandomWalkLib.workflows.training import texture
-from LiverRandomWalkLib.workflows.training.cases import TRAIN, read_cases
+
+from LiverRandomWalkLib.methods.texture.features import TextureParams
+from LiverRandomWalkLib.training import texture
+from LiverRandomWalkLib.training.cases import TRAIN, read_cases
 
 CHOICES: dict[str, list[Any]] = {
     "window": [5, 7, 9],

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import unittest
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 import slicer
 
-from LiverRandomWalkLib.core.labels import is_liver
-from LiverRandomWalkLib.phantom.abdomen import SPLEEN, make_phantom
+from LiverRandomWalkLib.phantom import SPLEEN, make_phantom
 
-from .logic.facade import Logic
-from .scene.frames import RAS_TO_LPS, SWAP
+from .logic.logic import LiverRandomWalkLogic
+from .scene.views import addScan
 
 
 def addSegment(node: Any, name: str, mask: np.ndarray, volume: Any) -> str:
@@ -21,14 +21,19 @@ def addSegment(node: Any, name: str, mask: np.ndarray, volume: Any) -> str:
     return segmentId
 
 
-def segmentEditAndCompare(test: unittest.TestCase, logic: Logic) -> None:
+def segmentEditAndCompare(test: unittest.TestCase) -> None:
     slicer.mrmlScene.Clear(0)
+    with closing(LiverRandomWalkLogic()) as logic:
+        _steps(test, logic)
+
+
+def _steps(test: unittest.TestCase, logic: LiverRandomWalkLogic) -> None:
     phantom = make_phantom()
     grid = phantom.scan.grid
-    volume = slicer.util.addVolumeFromArray(phantom.scan.voxels, RAS_TO_LPS @ grid.affine @ SWAP, "Phantom")
+    volume = addScan(phantom.scan, "Phantom")
     truth = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Truth")
     truth.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-    addSegment(truth, "Liver", is_liver(phantom.labels.voxels), volume)
+    addSegment(truth, "Liver", phantom.labels.voxels > 0, volume)
 
     test.assertIsNotNone(logic.segment(volume))
     before = logic.compare(truth)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import logging
 import os
@@ -11,15 +12,21 @@ import sys
 import tempfile
 from collections import deque
 from dataclasses import dataclass
-from typing import Any, Callable
+from pathlib import Path
+from typing import Any, Callable, Generic, TypeVar
 
 import qt
 
+import LiverRandomWalkLib
 from LiverRandomWalkLib.core.errors import LiverRandomWalkError
-from LiverRandomWalkLib.workflows.service.launch import SERVE_ARGUMENTS
-from LiverRandomWalkLib.workflows.service.messages import Message
+from LiverRandomWalkLib.core.volume import Volume
+from LiverRandomWalkLib.service.messages import pack, unpack
+from LiverRandomWalkLib.service.requests import Request, WarmUp
 
-CRASHED = "The computation stopped unexpectedly, perhaps for lack of memory. Your seeds are kept; run it again."
+Reply, Value = TypeVar("Reply"), TypeVar("Value")
+#: The launcher of Slicer 5.8 and 5.10 garbles paths in arguments on Windows. So the child starts in the library's folder.
+_ARGUMENTS = ["-u", "-m", "LiverRandomWalkLib.service.loop"]
+_LIBRARY_FOLDER = str(Path(LiverRandomWalkLib.__file__).parents[1])
 _log = logging.getLogger(__name__)
 
 
@@ -28,17 +35,25 @@ class JobError(LiverRandomWalkError):
 
 
 @dataclass(eq=False)
-class Job:
-    """`prepare` makes the request when the job's turn comes, and `finish` takes the reply into the scene."""
+class Job(Generic[Value]):
+    """`prepare` makes the request, and perhaps a new scan, when its turn comes. `finish` takes the reply into the scene."""
 
-    command: str
-    prepare: Callable[[], Message]
-    finish: Callable[[Message], Any]
-    number: int = 0
+    worker: Worker
+    prepare: Callable[[], tuple[Request[Any], Volume | None]]
+    finish: Callable[[Any], Value]
+    number: int
+    isQuiet: bool = False  # the user did not ask for it
     done: bool = False
-    cancelled: bool = False
     value: Any = None
     error: str = ""
+
+    def wait(self) -> Value:
+        """Block until the job is over, and give its value."""
+        while not self.done:
+            self.worker.poll()
+        if self.error:
+            raise JobError(self.error)
+        return self.value
 
 
 class Worker:
@@ -46,38 +61,42 @@ class Worker:
 
     def __init__(self, onChange: Callable[[], None]) -> None:
         self.onChange = onChange
-        self.stage, self.share, self.error = "", 0.0, ""
+        self.stage, self.done, self.error = "", 0.0, ""
         #: Identifies the scan that the process holds; None when it may hold none.
         self.scanKey: object = None
         self._process: Any = None
         self._folder: tempfile.TemporaryDirectory[str] | None = None
-        self._running: Job | None = None
-        self._waiting: deque[Job] = deque()
-        self._count, self._unread = 0, b""
+        self._running: Job[Any] | None = None
+        self._waiting: deque[Job[Any]] = deque()
+        self._numbers, self._unread, self._hasAnswered = itertools.count(), b"", False
 
     @property
     def busy(self) -> bool:
-        return any(not job.done and job.command != "ready" for job in self._jobs())
+        return any(not job.done and not job.isQuiet for job in self._jobs())
 
-    def submit(self, job: Job) -> Job:
-        self.error = ""
+    def submit(
+        self,
+        prepare: Callable[[], tuple[Request[Reply], Volume | None]],
+        finish: Callable[[Reply], Value],
+        isQuiet: bool = False,
+    ) -> Job[Value]:
+        job, self.error = Job(self, prepare, finish, next(self._numbers), isQuiet), ""
         self._waiting.append(job)
         self._next()
         return job
 
-    def isWaiting(self, job: Job | None) -> bool:
+    def warmUp(self) -> None:
+        """Start the process ahead of the first click."""
+        self.submit(lambda: (WarmUp(), None), lambda reply: None, isQuiet=True)
+
+    def isWaiting(self, job: Job[Any]) -> bool:
         return job in self._waiting
 
-    def wait(self, job: Job) -> Any:
-        """Block until the job is over, and give its value."""
-        while not job.done:
-            self._process.waitForReadyRead(50)
-            self._read()
-            if not job.done and self._process.state() == qt.QProcess.NotRunning:
-                self._lost()
-        if job.error:
-            raise JobError(job.error)
-        return job.value
+    def poll(self) -> None:
+        self._process.waitForReadyRead(50)
+        self._read()
+        if self._jobs() and self._process.state() == qt.QProcess.NotRunning:
+            self._lost()
 
     def cancel(self) -> None:
         """Every job ends at once. The process stops at its next step, and its reply is dropped."""
@@ -85,7 +104,7 @@ class Worker:
             with open(f"{self._stem(self._running)}.cancel", "w"):
                 pass
         for job in self._jobs():
-            job.done, job.cancelled, job.error = True, True, "Cancelled."
+            job.done, job.error = True, "Cancelled."
         self._waiting.clear()
         self.onChange()
 
@@ -103,10 +122,10 @@ class Worker:
                 self._folder.cleanup()
             self._folder = None
 
-    def _jobs(self) -> list[Job]:
+    def _jobs(self) -> list[Job[Any]]:
         return [job for job in (self._running, *self._waiting) if job is not None]
 
-    def _stem(self, job: Job) -> str:
+    def _stem(self, job: Job[Any]) -> str:
         self._folder = self._folder or tempfile.TemporaryDirectory(prefix="LiverRandomWalk-")
         return os.path.join(self._folder.name, str(job.number))
 
@@ -116,26 +135,29 @@ class Worker:
             self._process.connect("readyReadStandardOutput()", self._read)
             self._process.connect("finished(int,QProcess::ExitStatus)", self._lost)
         if self._process.state() == qt.QProcess.NotRunning:
-            self.scanKey, self._unread = None, b""
-            self._process.start(shutil.which("PythonSlicer") or sys.executable, list(SERVE_ARGUMENTS))
+            self.scanKey, self._unread, self._hasAnswered = None, b"", False
+            self._process.setWorkingDirectory(_LIBRARY_FOLDER)
+            self._process.start(shutil.which("PythonSlicer") or sys.executable, _ARGUMENTS)
             if not self._process.waitForStarted(10000):
                 raise JobError("PythonSlicer could not be started. Check that security software does not block it.")
 
     def _next(self) -> None:
         while self._running is None and self._waiting:
             job = self._waiting.popleft()
-            self._count += 1
-            job.number, self.stage, self.share = self._count, "Starting", 0.0
+            self.stage, self.done = "Starting", 0.0
             with self._failing(job):
                 self._start()
-                request = {"id": job.number, "command": job.command, "stem": self._stem(job)}
-                request.update(job.prepare().save(f"{self._stem(job)}.request"))
+                request = {
+                    "id": job.number,
+                    "stem": self._stem(job),
+                    **pack(job.prepare(), f"{self._stem(job)}.request"),
+                }
                 self._process.write(json.dumps(request).encode() + b"\n")
                 self._running = job
         self.onChange()
 
     @contextlib.contextmanager
-    def _failing(self, job: Job) -> Any:
+    def _failing(self, job: Job[Any]) -> Any:
         """An error ends the job and not the queue. It must not escape into Qt, which would only print it."""
         try:
             yield
@@ -152,31 +174,36 @@ class Worker:
             reply, job = json.loads(line) if line.startswith(b'{"id"') else {}, self._running
             if job is None or reply.get("id") != job.number:
                 continue
+            self._hasAnswered = True
             if "stage" in reply:
-                self.stage, self.share = reply["stage"], reply["done"]
+                self.stage, self.done = reply["stage"], reply["done"]
                 self.onChange()
                 continue
             with self._failing(job):
                 if "error" not in reply:
-                    message = Message.load(reply)
-                    job.value = None if job.cancelled else job.finish(message)
-                elif not job.cancelled:
+                    value = unpack(reply)  # even if it was cancelled, to remove its file
+                    job.value = None if job.done else job.finish(value)
+                elif not job.done:
                     self._logErrors()
                     raise JobError(reply["error"])
             job.done, self._running = True, None
             self._next()
 
     def _lost(self) -> None:
-        self._logErrors()
+        output = self._logErrors()
+        reason = "The computation stopped unexpectedly, perhaps for lack of memory. Your seeds are kept; run it again."
+        if output and not self._hasAnswered:
+            reason = f"The computing process could not start: {output.splitlines()[-1]} The application log has more."
         for job in self._jobs():
             if not job.done:
                 job.done = True
-                self.error = job.error = CRASHED
+                self.error = job.error = reason
         self._running, self.scanKey = None, None
         self._waiting.clear()
         self.onChange()
 
-    def _logErrors(self) -> None:
+    def _logErrors(self) -> str:
         text = self._process.readAllStandardError().data().decode(errors="replace").strip()
         if text:
             _log.warning("%s", text)
+        return text

@@ -6,9 +6,15 @@ import argparse
 import json
 from collections import Counter
 
-from .console import ProgressLines, UsageError, add_method_arguments, add_overwrite_argument, options_of, positive
-
-SUMMARY = "Segment a folder of scans, or those in a CSV table. Run it again to resume."
+from .console import (
+    Command,
+    ProgressLines,
+    UsageError,
+    add_method_arguments,
+    add_overwrite_argument,
+    options_of,
+    positive,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,9 +35,9 @@ def run(args: argparse.Namespace) -> int:
     options = options_of(args)
     if args.workers and args.scheduler:
         raise UsageError("--workers is for local processes; with --scheduler the cluster decides.")
+    from ..batch.ledger import PAGE, RESULTS, SKIPPED
+    from ..batch.run import batch
     from ..core.result import ATTENTION_ORDER, FAILED
-    from ..workflows.batch.ledger import PAGE, RESULTS, SKIPPED
-    from ..workflows.batch.run import batch
 
     rows = batch(
         args.source,
@@ -50,3 +56,8 @@ def run(args: argparse.Namespace) -> int:
         if rows.skipped:
             print(f"{len(rows.skipped)} other files or folders were skipped. See {SKIPPED}.")
     return int(counts[FAILED] > 0)
+
+
+BATCH = Command(
+    "batch", "Segment a folder of scans, or those in a CSV table. Run it again to resume.", add_arguments, run
+)

@@ -1,4 +1,4 @@
-"""What the subcommands share: progress, results as text, and the options of a segmentation."""
+"""What the commands share: arguments, progress, and results as text."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Callable
 
 from ..core.errors import LiverRandomWalkError
 from ..core.formats import DICOM_FORMATS, OUTPUT_SUFFIXES, check_format
@@ -16,6 +17,14 @@ from ..io.atomic import Output
 
 if TYPE_CHECKING:
     from ..core.result import Result
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    summary: str
+    add_arguments: Callable[[argparse.ArgumentParser], None]
+    run: Callable[[argparse.Namespace], int]  # gives the exit code; it imports what is heavy only when it is called
 
 
 class UsageError(Exception):
@@ -90,11 +99,17 @@ def print_rows(rows: list[tuple[str, str]]) -> None:
 
 
 def print_result(result: Result) -> None:
-    size = "" if result.liver_ml is None else f": liver {'at least ' * result.cut_off}{result.liver_ml:.0f} mL"
-    print(f"{result.status}{size}")
+    from ..analysis.volumetry import amount
+
+    if result.liver_ml is None:
+        print(result.status)
+    else:
+        print(f"{result.status}: liver", amount(f"{result.liver_ml:.0f} mL", result.cut_off))
     for reason in result.reasons:
         print(f"  - {reason}")
     for lesion in result.lesions or ():
         print(f"  {lesion}")
+    for structure, ml in result.structures_ml.items():
+        print(f"  {structure.name}: {ml:.1f} mL")
     for note in result.notes:
         print(f"  note: {note}")

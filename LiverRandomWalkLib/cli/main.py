@@ -14,10 +14,13 @@ from .. import __version__
 from ..core.errors import LiverRandomWalkError
 from ..core.logs import AnonymousFormatter, reason_of, traceback_of
 from ..io.atomic import unwinding_on_termination
-from . import batch, demo, evaluate, export, measure, report, segment, serve, train
+from .batch import BATCH
 from .console import UsageError
+from .masks import EVALUATE, EXPORT, MEASURE, REPORT
+from .segment import DEMO, SEGMENT
+from .train import TRAIN
 
-_COMMANDS = (segment, evaluate, measure, report, export, batch, train, demo, serve)
+_COMMANDS = (SEGMENT, EVALUATE, MEASURE, REPORT, EXPORT, BATCH, TRAIN, DEMO)
 _INTERRUPTED = 130
 _log = logging.getLogger("LiverRandomWalkLib")
 
@@ -31,13 +34,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in _COMMANDS:
-        command = commands.add_parser(
-            module.__name__.rpartition(".")[2], help=module.SUMMARY, description=module.SUMMARY
-        )
-        command.set_defaults(run=module.run, parser=command)
-        module.add_arguments(command)
-        command.add_argument("--verbose", action="store_true", help="log each step and any traceback to standard error")
+    for command in _COMMANDS:
+        own = commands.add_parser(command.name, help=command.summary, description=command.summary)
+        own.set_defaults(run=command.run, parser=own)
+        command.add_arguments(own)
+        own.add_argument("--verbose", action="store_true", help="log each step and any traceback to standard error")
     args = parser.parse_args(arguments)
     handler = logging.StreamHandler() if args.verbose else logging.NullHandler()
     handler.setFormatter(AnonymousFormatter("%(asctime)s %(name)s: %(message)s"))

@@ -4,35 +4,31 @@ from __future__ import annotations
 
 import argparse
 
-from ..workflows.training.settings import TrainingSettings
-from .console import ProgressLines, add_overwrite_argument, positive
-
-SUMMARY = "Train a model from a table of scans and labels. Run it again to resume."
+from ..core.options import METHODS, Options, TrainingSettings
+from .console import Command, ProgressLines, add_overwrite_argument, positive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE.csv", help="columns: ct, labels, and optionally patient and split")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL")
     add_overwrite_argument(parser)
-    parser.add_argument("--method", choices=("fused", "texture"), default="fused")
+    parser.add_argument(
+        "--method", choices=[name for name in METHODS if METHODS[name].training_needs], default=Options.method
+    )
     parser.add_argument("--root", metavar="FOLDER", help="what the table's paths start from (default: its own folder)")
     parser.add_argument("--seed", type=int, default=TrainingSettings.seed)
-    for name, meaning in (
-        ("steps", "steps of the net"),
-        ("views", "views of each scan for the trees"),
-        ("rounds", "trees"),
-    ):
-        parser.add_argument(
-            f"--{name}",
-            type=positive,
-            default=getattr(TrainingSettings, name),
-            help=f"fused: {meaning} (default: %(default)s)",
-        )
+    meanings = {"steps": "steps of the net", "views": "views of each scan for the trees", "rounds": "trees"}
+    for name, meaning in meanings.items():
+        default = getattr(TrainingSettings, name)
+        parser.add_argument(f"--{name}", type=positive, default=default, help=f"fused: {meaning} (default: {default})")
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..workflows.training.run import train
+    from ..training.run import train
 
     settings = TrainingSettings(args.seed % 2**32, args.steps, args.views, args.rounds)
     train(args.table, args.output, args.method, args.root, settings, ProgressLines(), args.overwrite)
     return 0
+
+
+TRAIN = Command("train", "Train a model from a table of scans and labels. Run it again to resume.", add_arguments, run)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -41,3 +42,11 @@ def about(subject: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{subject}: {error}") from error
+
+
+def require(extra: str, feature: str, *modules: str, remedy: str = "") -> None:
+    """Raise `MissingExtraError`, naming the feature, unless the modules can be imported."""
+    missing = [module for module in modules if importlib.util.find_spec(module) is None]
+    if missing:
+        install = f'In the LiverRandomWalk folder, run: pip install ".[{extra}]".'
+        raise MissingExtraError(f"{feature} needs {' and '.join(missing)}. {install} {remedy}".strip())

@@ -9,6 +9,8 @@ from typing import Union
 
 import numpy as np
 
+from .errors import InputError
+
 Box = tuple[slice, ...]
 Triple = Union[Sequence[float], np.ndarray]
 
@@ -40,6 +42,11 @@ class Grid:
         affine[:3, :3] = np.diag(spacing_mm)[::-1]
         affine[:3, 3] = origin
         return cls(tuple(int(n) for n in shape), affine)
+
+    @property
+    def box(self) -> Box:
+        """The box of all its voxels."""
+        return tuple(slice(0, n) for n in self.shape)
 
     @property
     def spacing_mm(self) -> np.ndarray:
@@ -108,12 +115,12 @@ class Grid:
         """The eight corners, `margin` voxels beyond the outermost centres."""
         return self.points(np.array(list(itertools.product(*[(-margin, n - 1 + margin) for n in self.shape]))))
 
-    def volume_ml(self, mask: np.ndarray) -> float:
-        """The volume of the non-zero voxels, each slice at its own thickness."""
-        return float(np.dot([np.count_nonzero(plane) for plane in mask], self.widths(0))) * self.voxel_ml
+    def volume_ml(self, mask: np.ndarray, slices: slice = slice(None)) -> float:
+        """The volume of the non-zero voxels of a mask on these slices, each at its own thickness."""
+        return float(np.dot([np.count_nonzero(plane) for plane in mask], self.widths(0)[slices])) * self.voxel_ml
 
     def crop(self, box: Box) -> Grid:
-        return self.extended(tuple(slice(*part.indices(n)[:2]) for part, n in zip(box, self.shape)))
+        return self.extended(tuple(slice(*span.indices(n)[:2]) for span, n in zip(box, self.shape)))
 
     def extended(self, box: Box) -> Grid:
         """The grid of a box that may reach beyond this grid, or start before index 0."""
@@ -164,21 +171,39 @@ class Grid:
         return bool(np.abs(offsets).max() < TOLERANCE_MM)
 
 
+@dataclass(frozen=True)
+class Plane:
+    """An unbounded plane through `point` (LPS, mm). Its front is the side that `normal` points to."""
+
+    point: tuple[float, ...]
+    normal: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        has_three = len(self.point) == len(self.normal) == 3
+        if not (has_three and np.isfinite([self.point, self.normal]).all() and any(self.normal)):
+            raise InputError("A plane needs a point and a normal of three numbers each; the normal must not be zero.")
+
+    @property
+    def unit_normal(self) -> np.ndarray:
+        return np.array(self.normal) / np.linalg.norm(self.normal)
+
+    def height_mm(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.unit_normal - np.dot(self.point, self.unit_normal)
+
+
 def shape_of(box: Box) -> tuple[int, ...]:
-    return tuple(part.stop - part.start for part in box)
+    return tuple(span.stop - span.start for span in box)
 
 
 def start_of(box: Box) -> np.ndarray:
-    return np.array([part.start for part in box])
+    return np.array([span.start for span in box])
 
 
 def box_of(indices: np.ndarray) -> Box:
     """The box around n x 3 whole indices."""
-    return (
-        tuple(slice(int(a), int(b) + 1) for a, b in zip(indices.min(axis=0), indices.max(axis=0)))
-        if len(indices)
-        else NOWHERE
-    )
+    if not len(indices):
+        return NOWHERE
+    return tuple(slice(int(a), int(b) + 1) for a, b in zip(indices.min(axis=0), indices.max(axis=0)))
 
 
 def _extend(x: np.ndarray, known_x: np.ndarray, known_y: np.ndarray) -> np.ndarray:

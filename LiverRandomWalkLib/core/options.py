@@ -1,4 +1,4 @@
-"""The choices that a user has when segmenting."""
+"""The choices that a user has. Nothing heavy is imported, so the command line can check them at once."""
 
 from __future__ import annotations
 
@@ -8,12 +8,28 @@ from dataclasses import dataclass
 from .errors import InputError
 from .formats import PathLike
 
-#: Each name is also a module in `methods`.
+
+@dataclass(frozen=True)
+class Method:
+    """All that the command line, the panel, batches and training know of a method."""
+
+    description: str
+    options: tuple[str, ...]  # the fields of `Options` that it takes, beyond those that all do
+    training_needs: tuple[str, ...] = ()  # the packages that training it needs, if it is trained
+    uses_net: bool = False  # whether its masks are checked against the net at no further cost
+
+
+#: Each name is also a package in `methods`, with a `recipe`, and if it is trained a module in `training`.
 METHODS = {
-    "fused": "context net, boosted trees and walker; the most accurate",
-    "texture": "Zheng et al. 2016: texture features, AdaBoost of SVMs, walker",
-    "anatomy": "Moghbel et al. 2016: dome, rib cage and a walker from slice to slice; no training",
+    "fused": Method(
+        "context net, boosted trees and walker; the most accurate", ("model",), ("torch", "catboost"), True
+    ),
+    "texture": Method(
+        "Zheng et al. 2016: texture features, AdaBoost of SVMs, walker", ("model", "alpha", "beta"), ("sklearn",)
+    ),
+    "anatomy": Method("Moghbel et al. 2016: dome, rib cage and a walker from slice to slice; no training", ("beta",)),
 }
+METHOD_OPTIONS = ("model", "alpha", "beta")
 #: Ways to name the side of a resection that stays.
 SIDES = ("front", "behind", "left", "right")
 
@@ -31,9 +47,16 @@ class Options:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"There is no method '{self.method}'. Choose one of: {', '.join(METHODS)}.")
-        if self.alpha is not None and (self.method != "texture" or not 0 <= self.alpha <= 1):
-            raise InputError("Alpha belongs to the method 'texture', and lies between 0 and 1.")
-        if self.beta is not None and (self.method == "fused" or not 0 <= self.beta < math.inf):
-            raise InputError("Beta belongs to the methods 'texture' and 'anatomy', and is 0 or more.")
-        if self.model is not None and self.method == "anatomy":
-            raise InputError("The method 'anatomy' takes no model.")
+        for name in METHOD_OPTIONS:
+            if getattr(self, name) is not None and name not in METHODS[self.method].options:
+                raise InputError(f"The method '{self.method}' takes no {name}.")
+        if not (0 <= (self.alpha or 0) <= 1 and 0 <= (self.beta or 0) < math.inf):
+            raise InputError("Alpha lies between 0 and 1, and beta is 0 or more.")
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    seed: int = 0
+    steps: int = 12000  # of the net
+    views: int = 4  # of each scan, for the trees
+    rounds: int = 300  # of boosting

@@ -12,6 +12,6 @@ def silent(stage: str, done: float) -> None:
     """Ignore progress."""
 
 
-def part(progress: Progress, start: float, end: float) -> Progress:
-    """A callback for a sub-job that fills `start` to `end` of the whole."""
+def subtask(progress: Progress, start: float, end: float) -> Progress:
+    """A callback for a step that fills `start` to `end` of the whole."""
     return lambda stage, done: progress(stage, start + (end - start) * done)

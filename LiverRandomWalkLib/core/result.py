@@ -1,71 +1,100 @@
-"""What segmenting a scan gives."""
+"""What is known of a case: the `Record` of its facts, and the `Result`, which adds the masks."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
 
 from .errors import InputError
-from .grid import Box
-from .volume import Volume
+from .segmentation import Segmentation
+from .structures import CANDIDATES_NAME, LESIONS, Structure, structure_of_label
+from .volume import Series, Volume
 
+FORMAT = 2
 OK, REVIEW, FAILED = "ok", "review", "failed"
-AUTOMATIC, SEMIAUTOMATIC, MANUAL = "AUTOMATIC", "SEMIAUTOMATIC", "MANUAL"
-#: Stands for the method of a mask that this program did not make.
-SUPPLIED = "supplied mask"
 ATTENTION_ORDER = (FAILED, REVIEW, OK)
 STATUS_MEANINGS = {
     OK: "no automatic check raised a doubt. Still look at the outline.",
     REVIEW: "check these points before using the figures.",
     FAILED: "there is no result.",
 }
+AUTOMATIC, SEMIAUTOMATIC, MANUAL = "AUTOMATIC", "SEMIAUTOMATIC", "MANUAL"
+#: Stands for the method of a mask that this program did not make.
+SUPPLIED = "supplied mask"
 DEFINITION = (
     "The liver includes its lesions and the vessels that it encloses. It leaves out the gallbladder, "
     "the vena cava and the portal vein outside it."
 )
 DISCLAIMER = "Research software, not a medical device."
+_PLAIN_FIELDS = ("method", "model_version", "cut_off", "seeds_edited", "hand_edited")
+_Record = TypeVar("_Record", bound="Record")
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A reason to check a result and, if it has one, the place to look (LPS, mm)."""
+    """A reason to check a result and, if it has one, the place to look (LPS, mm).
+
+    The checks of a mask are made again whenever it changes. A `lasting` finding, such as a method's
+    own doubt, cannot be, so it stays with the result.
+    """
 
     text: str
     point: tuple[float, ...] | None = None
+    lasting: bool = False
 
 
 @dataclass(frozen=True)
 class Lesion:
-    """A lesion is a `candidate` unless the user painted, accepted or supplied it."""
+    """A lesion keeps its `number` through edits. It is a `candidate` unless it was painted, accepted or supplied."""
 
+    number: int
     volume_ml: float
     diameter_mm: float  # the longest in any axial slice
     point: tuple[float, ...]
     candidate: bool
 
     def __str__(self) -> str:
-        return f"Lesion{' candidate' * self.candidate}: {self.volume_ml:.1f} mL, {self.diameter_mm:.0f} mm"
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> Lesion:
-        return cls(values["volume_ml"], values["diameter_mm"], tuple(values["point"]), values["candidate"])
+        kind = "Lesion candidate" if self.candidate else "Lesion"
+        return f"{kind} {self.number}: {self.volume_ml:.1f} mL, {self.diameter_mm:.0f} mm"
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
-    """A failed result has findings, but no mask and no volume."""
+class Record:
+    """The facts of a result. They are printed, and stored in files and scenes, in the form of `summary`."""
 
     method: str
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
-    mask: Volume | None = None
-    box: Box = ()  # the mask is zero outside it
-    liver_ml: float | None = None
+    liver_ml: float | None = None  # None if it failed
     cut_off: bool = False
     lesions: tuple[Lesion, ...] | None = None  # None if they were not looked for
+    structures_ml: Mapping[Structure, float] = field(default_factory=dict)  # of all but the liver and its lesions
     model_version: str = ""
     seeds_edited: bool = False
     hand_edited: bool = False  # its voxels were changed after it was segmented
+
+    @property
+    def status(self) -> str:
+        if self.liver_ml is None:
+            return FAILED
+        return REVIEW if self.findings else OK
+
+    @property
+    def reasons(self) -> list[str]:
+        return [finding.text for finding in self.findings]
+
+    @property
+    def verdict(self) -> str:
+        """Status and reasons in one line."""
+        return " ".join([f"Status: {self.status}.", *self.reasons])
+
+    @property
+    def has_candidates(self) -> bool:
+        return any(lesion.candidate for lesion in self.lesions or ())
 
     @property
     def provenance(self) -> str:
@@ -79,62 +108,64 @@ class Result:
         """Whether it holds a person's work, which segmenting again would not bring back."""
         return self.provenance != AUTOMATIC or any(not lesion.candidate for lesion in self.lesions or ())
 
-    @property
-    def status(self) -> str:
-        return FAILED if self.liver_ml is None else REVIEW if self.findings else OK
+    def name_of(self, structure: Structure) -> str:
+        return CANDIDATES_NAME if structure == LESIONS and self.has_candidates else structure.name
 
-    @property
-    def reasons(self) -> list[str]:
-        return [finding.text for finding in self.findings]
+    def with_finding(self: _Record, text: str) -> _Record:
+        return dataclasses.replace(self, findings=(*self.findings, Finding(text, lasting=True)))
 
-    @property
-    def has_candidates(self) -> bool:
-        return any(lesion.candidate for lesion in self.lesions or ())
-
-    @property
-    def verdict(self) -> str:
-        """Status and reasons in one line."""
-        return " ".join([f"Status: {self.status}.", *self.reasons])
-
-    def cropped(self) -> Volume:
-        """The part of the mask that holds every label."""
-        if self.mask is None:
-            raise InputError(f"The segmentation failed, so there is no mask. {' '.join(self.reasons)}")
-        return self.mask.crop(self.box)
-
-    def with_lesions_accepted(self) -> Result:
-        return replace(self, lesions=self.lesions and tuple(replace(item, candidate=False) for item in self.lesions))
-
-    @classmethod
-    def from_summary(cls, summary: dict[str, Any]) -> Result:
-        """The reverse of `summary`; the mask is for the caller to add."""
-        lesions = summary["lesions"]
-        return cls(
-            summary["method"],
-            tuple(
-                Finding(text, at and tuple(at)) for text, at in zip(summary["reasons"], summary["reason_points_lps"])
-            ),
-            tuple(summary["notes"]),
-            liver_ml=summary["liver_ml"],
-            cut_off=summary["cut_off"],
-            lesions=None if lesions is None else tuple(map(Lesion.from_json, lesions)),
-            model_version=summary["model_version"],
-            seeds_edited=summary["seeds_edited"],
-            hand_edited=summary.get("hand_edited", False),
-        )
+    def with_lesions_accepted(self: _Record) -> _Record:
+        accepted = self.lesions and tuple(dataclasses.replace(lesion, candidate=False) for lesion in self.lesions)
+        return dataclasses.replace(self, lesions=accepted)
 
     def summary(self) -> dict[str, Any]:
-        """Everything but the mask, as JSON takes it."""
+        """The record as JSON takes it."""
         return {
             "status": self.status,
             "reasons": self.reasons,
             "reason_points_lps": [finding.point for finding in self.findings],
+            "reasons_last": [finding.lasting for finding in self.findings],
             "notes": list(self.notes),
             "liver_ml": None if self.liver_ml is None else round(self.liver_ml, 1),
-            "cut_off": self.cut_off,
             "lesions": None if self.lesions is None else [vars(lesion) for lesion in self.lesions],
-            "method": self.method,
-            "model_version": self.model_version,
-            "seeds_edited": self.seeds_edited,
-            "hand_edited": self.hand_edited,
+            "structures_ml": {structure.key: round(ml, 1) for structure, ml in self.structures_ml.items()},
+            "structures": [[structure.label, structure.name, structure.colour] for structure in self.structures_ml],
+            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
+            "format": FORMAT,
         }
+
+    @staticmethod
+    def from_summary(summary: Mapping[str, Any]) -> Record:
+        """The reverse of `summary`. Format 1 has no numbers for lesions, and all its findings last."""
+        if summary.get("format", 1) > FORMAT:
+            raise InputError("The result was saved by a newer LiverRandomWalk. Update this one.")
+        lasting = summary.get("reasons_last") or [True] * len(summary["reasons"])
+        findings = zip(summary["reasons"], summary["reason_points_lps"], lasting)
+        lesions = [
+            Lesion(**{"number": number, **lesion, "point": tuple(lesion["point"])})
+            for number, lesion in enumerate(summary["lesions"] or [], 1)
+        ]
+        structures = [structure_of_label(*definition) for definition in summary.get("structures", [])]
+        return Record(
+            findings=tuple(Finding(text, point and tuple(point), lasts) for text, point, lasts in findings),
+            notes=tuple(summary["notes"]),
+            liver_ml=summary["liver_ml"],
+            lesions=None if summary["lesions"] is None else tuple(lesions),
+            structures_ml=dict(zip(structures, summary.get("structures_ml", {}).values())),
+            **{name: summary[name] for name in _PLAIN_FIELDS if name in summary},
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Record):
+    """A record with its masks. A failed result has none."""
+
+    segmentation: Segmentation = field(default_factory=Segmentation, repr=False)
+    series: Series | None = None
+    sources: tuple[Path, ...] = field(default=(), repr=False)  # the files that no output may replace
+    scan_checksum: int | None = None  # of the scan that the checks were made on
+
+    @cached_property
+    def mask(self) -> Volume | None:
+        """The masks as one label image on the scan's grid."""
+        return Volume(self.segmentation.labels(), self.segmentation.grid) if self.segmentation else None

@@ -1,61 +1,99 @@
-"""Names, colours and standard terminology of what is segmented, as Slicer and DICOM want them."""
+"""The table of what can be segmented. A new structure needs one row here, and the code that finds it."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 
-from .labels import Label
-
 Code = tuple[str, str]  # SNOMED CT value and meaning
-_ANATOMY = ("91723000", "Anatomical Structure")
+ANATOMY = ("91723000", "Anatomical Structure")
+ALTERED = ("49755003", "Morphologically Altered Structure")
+TISSUE = ("85756007", "Tissue")
 #: Slicer's lists of terms still have this older code for the same category.
-_SLICER_CODES = {_ANATOMY: ("123037004", "Anatomical Structure")}
-_LIVER = ("10200004", "Liver")
-_TISSUE = ("85756007", "Tissue")
-_LESION_NAME = re.compile(r"lesion|tumou?r|mass|metasta|neoplasm|hcc", re.IGNORECASE)
-_LIVER_NAME = re.compile(r"liver|hepat(?!ic.(vein|art))", re.IGNORECASE)
-_OTHER_ORGAN = re.compile(r"kidney|renal|lung|pancrea|spleen|colon|bone|adrenal", re.IGNORECASE)
-_OTHER_COLOURS = ((157, 108, 162), (111, 184, 210), (241, 214, 145), (216, 101, 160), (78, 163, 140))
+_SLICER_CODES = {ANATOMY: ("123037004", "Anatomical Structure")}
+_USER_COLOURS = ((157, 108, 162), (111, 184, 210), (241, 214, 145), (216, 101, 160), (78, 163, 140))
+#: The values in label and seed images that stand for structures other than the liver and its lesions.
+OTHER_LABELS = range(4, 255)
 
 
 @dataclass(frozen=True)
 class Structure:
+    key: str
     name: str
+    label: int  # its value in a label image
     colour: tuple[int, int, int]
-    category: Code = _TISSUE
-    kind: Code = _TISSUE
-    region: Code | None = None
+    code: Code = TISSUE
+    category: Code = TISSUE
+    part_of: Structure | None = None
+    other_names: str = ""  # a pattern that the whole name of another tool's segment may match
+    other_codes: tuple[str, ...] = ()
 
     @property
     def rgb(self) -> tuple[float, ...]:
         return tuple(channel / 255 for channel in self.colour)
 
     @property
+    def segment_id(self) -> str:
+        return f"Label_{self.label}"
+
+    @property
     def terminology(self) -> str:
         """Slicer's `TerminologyEntry` tag."""
-        codes = _SLICER_CODES.get(self.category, self.category), self.kind, self.region
+        codes = _SLICER_CODES.get(self.category, self.category), self.code, self.part_of and self.part_of.code
         category, kind, region = (f"SCT^{code[0]}^{code[1]}" if code else "^^" for code in codes)
         return (
             f"Segmentation category and type - 3D Slicer General Anatomy list~{category}~{kind}~^^~"
             f"Anatomic codes - DICOM master list~{region}~^^"
         )
 
+    def has_code(self, value: str) -> bool:
+        return self.code != TISSUE and value in (self.code[0], *self.other_codes)
 
-def structure_of(label: int, candidates: bool = False) -> Structure:
-    """What a result label stands for. Lesions that nobody has accepted are named as candidates."""
-    if label == Label.LIVER:
-        return Structure("Liver", (221, 130, 101), _ANATOMY, _LIVER)
-    if label == Label.LESION:
-        altered = ("49755003", "Morphologically Altered Structure")
-        return Structure(
-            "Lesion candidates" if candidates else "Lesions", (144, 238, 144), altered, ("4147007", "Mass"), _LIVER
-        )
-    return Structure(f"Structure {label}", _OTHER_COLOURS[(label - 4) % len(_OTHER_COLOURS)])
+    def has_name(self, name: str) -> bool:
+        """Whether the whole name is this structure's, but for case, punctuation and a number or letter at its end."""
+        words = " ".join(re.findall(r"[^\W_]+", name.lower()))
+        pattern = "|".join(filter(None, [re.escape(self.name.lower()), self.other_names]))
+        return bool(re.fullmatch(rf"(?:{pattern})(?: ?\d+| [a-z])?", words))
 
 
-def meaning_of(name: str) -> Label:
-    """What a segment's name says that it is."""
-    if _OTHER_ORGAN.search(name):
-        return Label.BACKGROUND
-    return Label.LESION if _LESION_NAME.search(name) else Label.LIVER if _LIVER_NAME.search(name) else Label.BACKGROUND
+LIVER = Structure(
+    *("liver", "Liver", 1, (221, 130, 101), ("10200004", "Liver"), ANATOMY),
+    other_names="(?:whole|total) liver|leber|foie|h[ií]gado|f[ií]gado|fegato|lever",
+    other_codes=("181268008", "T-62000"),
+)
+LESIONS = Structure(
+    *("lesions", "Lesions", 2, (144, 238, 144), ("4147007", "Mass"), ALTERED, LIVER),
+    other_names=(
+        "(?:liver |hepatic )?(?:lesions?|tumou?rs?|mass(?:es)?|neoplasms?|metastas[ie]s)|"
+        "lesion candidates|hcc|hepatocellular carcinoma|cholangiocarcinoma"
+    ),
+    other_codes=("52988006", "108369006", "86049000", "14799000", "M-03000", "M-01100", "M-80003", "M-80006"),
+)
+STRUCTURES = [LIVER, LESIONS]
+#: What lesions are called until someone has accepted them.
+CANDIDATES_NAME = "Lesion candidates"
+
+#: These two can be painted like structures, and are never in a result.
+NOT_LIVER = Structure("not_liver", "Not liver", 0, (0, 170, 255))
+ERASER = Structure("erased", "Erased", 255, (0, 0, 0))
+
+
+def structure_of_label(label: int, name: str = "", colour: tuple[int, ...] = ()) -> Structure:
+    """The table's structure with this label, or else one of the user's own, with this name and colour."""
+    red, green, blue = colour or _USER_COLOURS[(label - OTHER_LABELS[0]) % len(_USER_COLOURS)]
+    own = Structure(f"structure_{label}", name or f"Structure {label}", label, (red, green, blue))
+    return next((structure for structure in STRUCTURES if structure.label == label), own)
+
+
+def identify(name: str, code: str = "", region: str = "") -> Structure | None:
+    """The structure that a segment stands for: by its terminology code if it has a telling one, else by its name."""
+    if not is_telling(code):
+        return next((structure for structure in STRUCTURES if structure.has_name(name)), None)
+    found = next((structure for structure in STRUCTURES if structure.has_code(code)), None)
+    lies_elsewhere = found and found.part_of and region and not found.part_of.has_code(region)
+    return None if lies_elsewhere else found
+
+
+def is_telling(code: str) -> bool:
+    """Editors give every new segment the code of tissue, and planning systems give codes of other schemes."""
+    return code not in (TISSUE[0], "T-D0050") and bool(re.fullmatch(r"\d{7,}|[A-Z]-\w+", code))

@@ -15,7 +15,7 @@ from .grid import Box, Grid
 class SourceImage:
     """Where one slice of a DICOM series is stored, and how other DICOM objects refer to it."""
 
-    file: File
+    file: File = field(compare=False)
     sop_class: str
     sop_instance: str
     frame: int | None  # from 0, in a multi-frame file
@@ -28,6 +28,15 @@ class Series:
     number: str  # as --series takes it
     name: str
     images: tuple[SourceImage, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """What a quick look finds of the liver in a series."""
+
+    liver_ml: float = 0.0
+    is_whole: bool = False
+    liver_hu: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

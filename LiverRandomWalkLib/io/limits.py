@@ -41,3 +41,13 @@ def check_grid(grid: Grid) -> None:
             f"The image spans {' x '.join(f'{mm:.0f}' for mm in extent)} mm, over the limit of "
             f"{' x '.join(f'{mm:.0f}' for mm in MAX_EXTENT_MM)} mm. Check the voxel spacing and its unit."
         )
+
+
+def check_same_geometry(first: Grid, second: Grid) -> None:
+    """Refuse two images of one array size whose voxel sizes differ: one has lost its geometry, or its unit."""
+    has_same_voxels = np.allclose(np.sort(first.spacing_mm), np.sort(second.spacing_mm), rtol=0.02)
+    if sorted(first.shape) == sorted(second.shape) and not has_same_voxels:
+        raise InputError(
+            f"The two images have the same number of voxels, but one's geometry is lost or wrong: voxels of "
+            f"{first.spacing_text} mm against {second.spacing_text} mm. Copy the scan's geometry to the mask."
+        )

@@ -1,81 +1,109 @@
-"""What a saved mask says of itself: status, reasons and origin, as short header fields."""
+"""A result's record as header fields: one short JSON value each, since MetaImage cuts long ones short."""
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
 import json
+import re
 import zlib
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.result import Finding, Lesion, Result
-from ..core.volume import Volume
-from ..preprocess.morphology import bounds
+from ..core.patch import bounds
+from ..core.result import REVIEW, Record, Result
 
-FORMAT = 1
+if TYPE_CHECKING:
+    from .segments import Reading
+
 #: Starts the description of every mask that this program writes, and the name of each field.
 SIGNATURE = "LiverRandomWalk"
 DESCRIPTION = "Description"
+#: Is there if further structures lie in a file beside the mask.
+BESIDE = f"{SIGNATURE}_beside"
+#: ITK keeps this field, and little else, when it writes a file again or converts it.
+_ITK_NOTES = "ITK_FileNotes"
+#: The entries of these lists and maps are numbered fields with these names.
+_LISTS = {
+    "reasons": "reason",
+    "reason_points_lps": "place",
+    "reasons_last": "lasts",
+    "lesions": "lesion",
+    "structures": "structure",
+}
+_MAPS = {"structures_ml": "volume", "fingerprint": "fingerprint"}
+_LONGEST_REASON = 300
+_LOST_REASONS = "The mask was for review when it was segmented, and another program has dropped the reasons. Check it."
 
 
-def fields_of(result: Result, labels: np.ndarray) -> dict[str, str]:
-    """One JSON value a field, since MetaImage cuts long ones short."""
-    values: dict[str, object] = {
-        "format": FORMAT,
-        "status": result.status,
-        "method": result.method,
-        "model_version": result.model_version,
-        "seeds_edited": result.seeds_edited,
-        "hand_edited": result.hand_edited,
-        "lesions_sought": result.lesions is not None,
-        "cut_off": result.cut_off,
-        "checksum": _checksum(labels),
-    }
-    for number, finding in enumerate(result.findings):
-        values[f"reason{number}"], values[f"place{number}"] = finding.text[:240], finding.point
-    values.update({f"lesion{number}": vars(lesion) for number, lesion in enumerate(result.lesions or ())})
+def description_of(record: Record) -> str:
+    """The little that must outlast another program's saving the file: where it is from, and what is in doubt."""
+    accepted = ", lesions accepted" if record.lesions and not record.has_candidates else ""
+    return f"{SIGNATURE} {record.method}, status {record.status}{accepted}"
+
+
+def fields_of(result: Result) -> dict[str, str]:
+    values = {**result.summary(), "fingerprint": result.segmentation.fingerprint(), "scan": result.scan_checksum}
+    values.update(
+        lesions_sought=result.lesions is not None, reasons=[text[:_LONGEST_REASON] for text in result.reasons]
+    )
+    del values["notes"]  # they are of how the scan was read
+    for name, stem in {**_LISTS, **_MAPS}.items():
+        entries = values.pop(name).items() if name in _MAPS else values.pop(name) or []
+        values.update({f"{stem}{number}": entry for number, entry in enumerate(entries)})
     fields = {f"{SIGNATURE}_{name}": json.dumps(value) for name, value in values.items()}
-    return {DESCRIPTION: description_of(result), **fields}
+    return {DESCRIPTION: description_of(result), _ITK_NOTES: description_of(result), **fields}
 
 
-def description_of(result: Result) -> str:
-    return f"{SIGNATURE} {result.method}, status {result.status}"
+def is_ours(fields: Mapping[str, str]) -> bool:
+    return _description(fields) is not None
 
 
-def result_in(fields: Mapping[str, str], labels: Volume) -> tuple[Result, bool] | None:
-    """The stored facts, without measurements, and whether the voxels are still those they describe."""
-    try:
-        values = {
-            name[len(SIGNATURE) + 1 :]: json.loads(text)
-            for name, text in fields.items()
-            if name.startswith(f"{SIGNATURE}_")
-        }
-        if not values:
+def record_in(fields: Mapping[str, str]) -> Record | None:
+    """The stored record or, if another program has dropped it, what its description still tells."""
+    description = _description(fields)
+    if f"{SIGNATURE}_format" not in fields:
+        if description is None:
             return None
-        if values["format"] > FORMAT:
-            raise InputError("The mask was written by a newer LiverRandomWalk. Update this one.")
-        reasons, lesions = (
-            range(sum(name.rstrip("0123456789") == stem for name in values)) for stem in ("reason", "lesion")
-        )
-        stored = Result(
-            values["method"],
-            tuple(Finding(values[f"reason{i}"], values[f"place{i}"] and tuple(values[f"place{i}"])) for i in reasons),
-            lesions=tuple(Lesion.from_json(values[f"lesion{i}"]) for i in lesions)
-            if values["lesions_sought"]
-            else None,
-            cut_off=values["cut_off"],
-            model_version=values["model_version"],
-            seeds_edited=values["seeds_edited"],
-            hand_edited=values.get("hand_edited", False),
-        )
-        return stored, values["checksum"] == _checksum(labels.voxels)
+        record = Record(description[1])
+        return record.with_finding(_LOST_REASONS) if description[2] == REVIEW else record
+    try:
+        values = _values(fields)
+        lesions = values["lesions"] if values["lesions_sought"] else None
+        return Record.from_summary({"liver_ml": 0, **values, "notes": [], "lesions": lesions})
     except (ValueError, KeyError, TypeError) as error:
         raise InputError("The status in the mask's header is damaged. Segment the scan again.") from error
 
 
-def _checksum(labels: np.ndarray) -> int:
-    """Of the liver and its lesions."""
-    part = labels[bounds(labels)]
-    part = part * (part <= 2)
-    return zlib.crc32(np.ascontiguousarray(part[bounds(part)]).data)
+def with_stored_state(reading: Reading, fields: Mapping[str, str]) -> Reading:
+    """The reading with what tells whether its masks have changed since they were written."""
+    description = _description(fields)
+    if f"{SIGNATURE}_format" not in fields:
+        if description is None:
+            return reading
+        return dataclasses.replace(reading, is_changed=True, has_candidates=not description[3])
+    values = _values(fields)
+    if values["format"] == 1:
+        labels = reading.masks.labels()
+        labels *= labels <= 2
+        checksum = zlib.crc32(np.ascontiguousarray(labels[bounds(labels)]).data)
+        return dataclasses.replace(reading, is_changed=checksum != values["checksum"])
+    return dataclasses.replace(reading, fingerprint=values["fingerprint"], scan_checksum=values["scan"])
+
+
+def _description(fields: Mapping[str, str]) -> re.Match[str] | None:
+    texts = " ".join(fields.get(name, "") for name in (DESCRIPTION, _ITK_NOTES, "descrip"))
+    return re.search(rf"{SIGNATURE} ([\w ]+), status (\w+)(, lesions accepted)?", texts)
+
+
+def _values(fields: Mapping[str, str]) -> dict[str, Any]:
+    prefix = f"{SIGNATURE}_"
+    values = {name[len(prefix) :]: json.loads(text) for name, text in fields.items() if name.startswith(prefix)}
+    for name, stem in {**_LISTS, **_MAPS}.items():
+        numbered = itertools.takewhile(values.__contains__, (f"{stem}{n}" for n in itertools.count()))
+        entries = [values[field] for field in numbered]
+        values[name] = dict(entries) if name in _MAPS else entries
+    return values

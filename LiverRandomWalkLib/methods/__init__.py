@@ -1,1 +1,1 @@
-"""The segmentation methods. Each file reads as its recipe."""
+"""The segmentation methods. In each package, `recipe.predict` reads as the method's steps."""

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from ..core import palette
-from ..core.planes import Plane, front_depth_mm
+from ..analysis.clinical import Patient
+from ..analysis.cuts import GOES_COLOUR, STAYS_COLOUR, PlaneCut
+from ..analysis.metrics import Comparison, comparison
+from ..analysis.resection import Planner
+from ..analysis.surface_distance import DISTANCE_COLOURS, SurfaceDistances
+from ..analysis.volumetry import NOT_ASSESSED, measure
+from ..core.grid import Plane
+from ..core.patch import Patch
 from ..core.result import STATUS_MEANINGS, Result
+from ..core.structures import LIVER
 from ..core.volume import Volume
-from ..measurement.metrics import Comparison
-from ..measurement.resection import Resection
-from ..measurement.surface_distance import SurfaceDistances
-from ..measurement.volumetry import NOT_ASSESSED, Volumetry
 from . import html
-from .slices import overview
+from .slices import contact_sheet
 from .solid import Solid
 
 _LISTED_LESIONS = 25
@@ -26,125 +28,95 @@ _THRESHOLDS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Contents:
-    case: str
-    scan: Volume
-    result: Result
-    volumetry: Volumetry
-    planes: Sequence[Plane]
-    resection: Resection | None
-    reference: Volume | None
-    comparison: Comparison | None
-
-
-def render(contents: Contents) -> str:
-    result, labels = contents.result, contents.result.cropped()
-    solid = Solid(labels)
-    key = (
-        "Liver in orange"
-        + ", lesions in green" * bool(result.lesions)
-        + ", reference in blue" * (contents.reference is not None)
-    )
+def render(
+    case: str,
+    scan: Volume,
+    result: Result,
+    patient: Patient,
+    planes: Sequence[Plane],
+    keep: str,
+    reference: Patch | None,
+) -> str:
+    solid, volumes = Solid(result.segmentation), measure(scan, result, patient)
+    legend = "Liver in orange, lesions in green" if result.lesions else "Liver in orange"
+    if reference is not None:
+        legend += ", reference in blue"
+    slices = contact_sheet(scan, result.segmentation, reference=reference)
+    views = html.figure(solid.picture("front"), "From the front"), html.figure(solid.picture("below"), "From below")
     body = [
         html.paragraph(f"{result.status}: {STATUS_MEANINGS[result.status]}", result.status),
         html.bullets(result.reasons),
-        html.row(
-            html.section("Volumes", html.table(contents.volumetry.rows())),
-            html.section("Source", html.table(_source(contents))),
-        ),
+        html.row(html.section("Volumes", html.table(volumes.rows())), html.section("Source", _source(scan, result))),
         *map(html.paragraph, result.notes),
-        html.section(
-            "Slices",
-            html.figure(
-                overview(contents.scan, labels, reference=contents.reference),
-                f"{key}. The patient's right is on the left.",
-            ),
-        ),
-        html.section(
-            "3D view",
-            html.row(
-                *(
-                    html.figure(solid.picture(view), f"From {name}")
-                    for view, name in (("front", "the front"), ("below", "below"))
-                )
-            ),
-        ),
+        html.section("Slices", html.figure(slices, f"{legend}. The patient's right is on the left.")),
+        html.section("3D view", html.row(*views)),
         _lesions(result),
     ]
-    if contents.resection is not None:
-        body.append(_resection(contents.resection, contents.planes, solid))
-    if contents.comparison is not None:
-        body.append(_comparison(contents.comparison, solid))
-    return html.document(f"Liver volumetry: {contents.case or 'unnamed case'}", body)
+    if planes:
+        body.append(_resection(Planner(result), planes, keep, patient, solid))
+    if reference is not None:
+        body.append(_comparison(comparison(result.segmentation[LIVER], reference), solid))
+    return html.document(f"Liver volumetry: {case or 'unnamed case'}", body)
 
 
-def _source(contents: Contents) -> list[tuple[str, str]]:
-    scan, result = contents.scan, contents.result
-    return [
+def _source(scan: Volume, result: Result) -> str:
+    rows = [
         ("Series", scan.series.name if scan.series else f"{scan.grid.shape[0]} slices"),
         ("Spacing", f"{scan.grid.spacing_text} mm"),
         ("Method", result.method),
         ("Model version", result.model_version or "none"),
         ("Seeds edited", "yes" if result.seeds_edited else "no"),
     ]
+    return html.table(rows)
 
 
 def _lesions(result: Result) -> str:
+    if result.lesions is None:
+        return html.section("Lesions", html.paragraph(f"None were looked for: {NOT_ASSESSED}."))
     if not result.lesions:
-        found = (
-            "No candidates were found, which does not rule lesions out"
-            if result.lesions is not None
-            else "None were looked for"
+        return html.section(
+            "Lesions", html.paragraph(f"No candidates were found, which rules none out: {NOT_ASSESSED}.")
         )
-        return html.section("Lesions", html.paragraph(f"{found}: {NOT_ASSESSED}."))
-    rows = [
-        (
-            str(n),
-            "candidate" if item.candidate else "accepted",
-            f"{item.volume_ml:.1f} mL",
-            f"{item.diameter_mm:.0f} mm",
-            ", ".join(f"{x:.0f}" for x in item.point),
-        )
-        for n, item in enumerate(result.lesions[:_LISTED_LESIONS], 1)
-    ]
-    rest = result.lesions[_LISTED_LESIONS:]
-    more = f"{len(rest)} smaller ones hold {sum(item.volume_ml for item in rest):.1f} mL. " if rest else ""
-    return html.section(
-        "Lesions",
-        html.table(rows, ("Number", "State", "Volume", "Longest axial diameter", "Position (LPS, mm)")),
-        html.paragraph(
-            f"{more}Candidates are found automatically and are no diagnosis. Only accepted lesions are subtracted."
-        ),
-    )
+    rows, rest = [], result.lesions[_LISTED_LESIONS:]
+    for lesion in result.lesions[:_LISTED_LESIONS]:
+        state, place = "candidate" if lesion.candidate else "accepted", ", ".join(f"{x:.0f}" for x in lesion.point)
+        rows.append((str(lesion.number), state, f"{lesion.volume_ml:.1f} mL", f"{lesion.diameter_mm:.0f} mm", place))
+    note = "Candidates are found automatically and are no diagnosis. Only accepted lesions are subtracted."
+    if rest:
+        note = f"{len(rest)} smaller ones hold {sum(lesion.volume_ml for lesion in rest):.1f} mL. {note}"
+    header = ("Number", "State", "Volume", "Longest axial diameter", "Position (LPS, mm)")
+    return html.section("Lesions", html.table(rows, header), html.paragraph(note))
 
 
-def _resection(resection: Resection, planes: Sequence[Plane], solid: Solid) -> str:
+def _resection(planner: Planner, planes: Sequence[Plane], keep: str, patient: Patient, solid: Solid) -> str:
+    cut = PlaneCut.keeping(keep, planes, planner.liver)
+
     def paint(points: np.ndarray) -> np.ndarray:
-        stays = np.clip(0.5 + front_depth_mm(planes, points) / (2 if resection.front_stays else -2), 0, 1)[:, None]
-        return stays * palette.STAYS + (1 - stays) * palette.GOES
+        goes = np.clip(0.5 + cut.depth_mm(points) / 2, 0, 1)[:, None]
+        return goes * GOES_COLOUR + (1 - goes) * STAYS_COLOUR
 
     picture = html.figure(solid.picture("front", paint), "Blue stays, orange goes. From the front")
-    return html.section("Resection", html.row(html.table(resection.rows()), picture), html.paragraph(_THRESHOLDS))
+    figures = html.table(planner.resection(cut, patient).rows())
+    return html.section("Resection", html.row(figures, picture), html.paragraph(_THRESHOLDS))
 
 
 def distance_colours(mm: np.ndarray) -> np.ndarray:
-    stops, colours = [stop[0] for stop in palette.DISTANCE_STOPS], [stop[1] for stop in palette.DISTANCE_STOPS]
+    stops, colours = [stop for stop, _ in DISTANCE_COLOURS], [colour for _, colour in DISTANCE_COLOURS]
     return np.column_stack([np.interp(mm, stops, channel) for channel in zip(*colours)])
 
 
-def _comparison(comparison: Comparison, solid: Solid) -> str:
-    distances = comparison.distances
+def _comparison(compared: Comparison, solid: Solid) -> str:
+    distances = compared.distances
     assert distances is not None  # a report is never of an empty mask
     maps = [
         html.figure(
-            solid.picture(view, lambda points: distance_colours(distances.at(points)), show_lesions=False),
+            solid.picture(view, lambda points: distance_colours(distances.at(points)), show_others=False),
             f"Surface distance, from the {view}",
         )
         for view in ("front", "back")
     ]
     return html.section(
-        "Against the reference", html.row(*maps), html.row(html.table(comparison.metrics.rows()), _histogram(distances))
+        "Against the reference", html.row(*maps), html.row(html.table(compared.metrics.rows()), _histogram(distances))
     )
 
 

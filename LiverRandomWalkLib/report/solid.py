@@ -8,11 +8,11 @@ from typing import Callable
 import numpy as np
 from PIL import Image
 
-from ..core.labels import Label, is_liver
-from ..core.structures import structure_of
-from ..core.volume import Volume
-from ..preprocess.resample import resample
-from ..preprocess.smooth import smooth
+from ..core.patch import Patch, union
+from ..core.segmentation import Segmentation
+from ..core.structures import LIVER
+from ..imaging.filters import smooth
+from ..imaging.resample import resample
 
 #: Gives an RGB row for each of n points on the surface (LPS, mm).
 Paint = Callable[[np.ndarray], np.ndarray]
@@ -31,31 +31,32 @@ class _Hits:
 
 
 class Solid:
-    def __init__(self, labels: Volume) -> None:
-        tight = labels.grid.covering([_SPACING_MM] * 3)
+    def __init__(self, masks: Segmentation) -> None:
+        box = union(mask.box for mask in masks.values())
+        tight = masks.grid.crop(box).covering([_SPACING_MM] * 3)
         self.grid = tight.extended(tuple(slice(-4, n + 4) for n in tight.shape))
-        sigma = np.clip(0.7 * labels.grid.upright_spacing_mm / _SPACING_MM, 1.3, 3)
+        sigma = np.clip(0.7 * masks.grid.upright_spacing_mm / _SPACING_MM, 1.3, 3)
 
-        def share(mask: np.ndarray, scale: float) -> np.ndarray:
-            return smooth(np.pad(resample(Volume(mask, labels.grid), tight).voxels, 4), scale * sigma)
+        def blurred(mask: Patch, scale: float) -> np.ndarray:
+            return smooth(np.pad(resample(mask.on(box).volume, tight).voxels, 4), scale * sigma)
 
-        lesions = labels.voxels == Label.LESION
-        self.liver, self.lesions = share(is_liver(labels.voxels), 1), share(lesions, 0.6) if lesions.any() else None
+        self.liver = blurred(masks[LIVER], 1)
+        self.others = {structure: blurred(mask, 0.6) for structure, mask in masks.items() if structure != LIVER}
 
-    def picture(self, view: str, paint: Paint | None = None, show_lesions: bool = True) -> Image.Image:
-        """The liver on white. Lesions show through it, as in Moghbel et al., Fig. 10."""
+    def picture(self, view: str, paint: Paint | None = None, show_others: bool = True) -> Image.Image:
+        """The liver on white. Other structures show through it, as in Moghbel et al., Fig. 10."""
         hits = _cast(self.liver, view)
         colour = np.empty((*hits.depth.shape, 3))
-        colour[...] = structure_of(Label.LIVER).colour
+        colour[...] = LIVER.colour
         if paint is not None:
             seen = hits.cover > 0
             colour[seen] = paint(self._points(hits.depth, view)[seen.ravel()])
         pixels = colour * hits.light[..., None]
-        if self.lesions is not None and show_lesions:
-            inner = _cast(self.lesions, view)
-            opacity = (inner.cover * np.clip(0.85 - (inner.depth - hits.depth) / 300, 0.5, 0.85))[..., None]
-            pixels += opacity * (np.multiply.outer(inner.light, structure_of(Label.LESION).colour) - pixels)
         pixels += (1 - hits.cover[..., None]) * (255 - pixels)
+        for structure, field in self.others.items() if show_others else ():
+            inner = _cast(field, view)
+            opacity = (inner.cover * np.clip(0.85 - (inner.depth - hits.depth) / 300, 0.5, 0.85))[..., None]
+            pixels += opacity * (np.multiply.outer(inner.light, structure.colour) - pixels)
         picture = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
         return picture.resize((picture.width * _ZOOM, picture.height * _ZOOM), Image.Resampling.BICUBIC)
 
@@ -66,19 +67,19 @@ class Solid:
         return self.grid.points(indices)
 
 
-def _cast(share: np.ndarray, view: str) -> _Hits:
+def _cast(field: np.ndarray, view: str) -> _Hits:
     axes, signs = VIEWS[view]
-    share = share.transpose(axes)[tuple(slice(None, None, sign) for sign in signs)]
-    peak = share.max(axis=0)
+    field = field.transpose(axes)[tuple(slice(None, None, sign) for sign in signs)]
+    peak = field.max(axis=0)
     level = np.minimum(0.5, peak)  # a ray that just misses takes its nearest point, for a smooth rim
-    k = (share >= level).argmax(axis=0).clip(1, len(share) - 2)
+    k = (field >= level).argmax(axis=0).clip(1, len(field) - 2)
     j, i = np.indices(k.shape)
-    before, after = share[k - 1, j, i], share[k, j, i]
+    before, after = field[k - 1, j, i], field[k, j, i]
     back = np.clip((after - level) / np.maximum(after - before, 1e-6), 0, 1)
 
     def at(dk: int, dj: int, di: int) -> np.ndarray:
         row, column = (j + dj).clip(0, k.shape[0] - 1), (i + di).clip(0, k.shape[1] - 1)
-        return share[k + dk, row, column] * (1 - back) + share[np.maximum(k + dk - 1, 0), row, column] * back
+        return field[k + dk, row, column] * (1 - back) + field[np.maximum(k + dk - 1, 0), row, column] * back
 
     normal = np.array([at(1, 0, 0) - at(-1, 0, 0), at(0, -1, 0) - at(0, 1, 0), at(0, 0, -1) - at(0, 0, 1)])
     facing = np.clip(np.tensordot(_LIGHT, normal, 1) / (np.linalg.norm(normal, axis=0) + 1e-6), 0, 1)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.volume import Volume
-from ..preprocess.intensity import windowed
-from .solve import Prior, Walk, walk
+from ..imaging.hounsfield import windowed
+from ..imaging.morphology import erode
+from .solve import INSIDE, OUTSIDE, Prior, Walk, walk
 from .weights import spacing_gains, zheng_weights
 
 
@@ -19,6 +20,14 @@ class BandParams:
     beta: float = 500.0
     #: How far the walk smooths the prior in even tissue.
     smoothing_mm: float = 2.0
+
+
+def sure_seeds(logit: np.ndarray, params: BandParams = BandParams()) -> np.ndarray:
+    """Seeds where a classifier is sure, with a band of two voxels or more between the two kinds."""
+    inside = logit > 0
+    seeds = (erode(inside) & (logit > params.sure_logit)).view(np.uint8) * np.uint8(INSIDE)
+    seeds += (erode(~inside) & (logit < -params.sure_logit)).view(np.uint8) * np.uint8(OUTSIDE)
+    return seeds
 
 
 def walk_band(

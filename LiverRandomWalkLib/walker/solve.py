@@ -8,10 +8,13 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.progress import Progress, silent
-from ..preprocess.morphology import dilate, touching
+from ..imaging.morphology import dilate, touching
 from .laplacian import build
 from .multigrid import solve_system
 from .weights import EdgeWeights
+
+#: The labels of seeds when one region is told from the rest.
+INSIDE, OUTSIDE = 1, 2
 
 
 @dataclass(frozen=True, eq=False)

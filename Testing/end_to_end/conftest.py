@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import LiverRandomWalkLib as lib
-from LiverRandomWalkLib.preprocess.resample import nearest
+from LiverRandomWalkLib.imaging.resample import nearest
 from Testing.helpers import dice, run
 
 

@@ -13,7 +13,7 @@ import pytest
 from pydicom.uid import generate_uid
 
 import LiverRandomWalkLib as lib
-from LiverRandomWalkLib.workflows.batch import run, work
+from LiverRandomWalkLib.batch import run, work
 from Testing.dicom_files import rewrite, write_series
 from Testing.helpers import saved, with_voxels
 

@@ -82,8 +82,8 @@ def test_the_papers_methods_find_liver_and_lesion_without_the_fused_model(
 
 
 def test_anatomy_uses_at_most_1200_seeds_a_slice(phantom):
+    from LiverRandomWalkLib.case.session import Session
     from LiverRandomWalkLib.core.options import Options
-    from LiverRandomWalkLib.workflows.case import Session
 
     seeds = Session(phantom.scan, Options("anatomy")).editor.draft.seeds
     assert 1000 < np.count_nonzero(seeds, axis=(1, 2)).max() <= 1200 and (seeds == 3).any()

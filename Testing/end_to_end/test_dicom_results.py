@@ -10,11 +10,11 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from LiverRandomWalkLib.case.masks import result_of
 
 import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.imaging.resample import nearest
 from LiverRandomWalkLib.io.dicom.contours import filled, outlines
-from LiverRandomWalkLib.preprocess.resample import nearest
-from LiverRandomWalkLib.workflows.saved import result_of
 from Testing.dicom_files import PATIENT, rewrite, write_enhanced, write_series
 from Testing.helpers import ball, reordered, run, saved, tilted, with_voxels
 

@@ -11,8 +11,8 @@ from pydicom.fileset import FileSet
 from pydicom.uid import generate_uid
 
 import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.core.patch import bounds
 from LiverRandomWalkLib.io.dicom.descriptions import phase_of
-from LiverRandomWalkLib.preprocess.morphology import bounds
 from Testing.dicom_files import rewrite, write_enhanced, write_series
 from Testing.helpers import AXIS_ORDERS, reordered, tilted, with_voxels
 
@@ -70,7 +70,7 @@ def test_the_real_series_is_read_as_simpleitk_reads_it(data):
 
 @pytest.mark.parametrize("order", AXIS_ORDERS[3::11])
 def test_prone_feet_first_and_reformatted_series_lie_in_place(ct, folder, order):
-    from LiverRandomWalkLib.preprocess.resample import nearest
+    from LiverRandomWalkLib.imaging.resample import nearest
 
     small = ct.crop((slice(0, 9), slice(40, 60), slice(30, 45)))
     write_series(reordered(small, *order), folder)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.case.session import Session
 from LiverRandomWalkLib.core.options import Options
-from LiverRandomWalkLib.methods.editing import Editor
-from LiverRandomWalkLib.phantom.abdomen import LESION, SPLEEN
-from LiverRandomWalkLib.seeds.edits import Edits
-from LiverRandomWalkLib.workflows.case import Session
+from LiverRandomWalkLib.editing.editor import Editor
+from LiverRandomWalkLib.editing.edits import Edits
+from LiverRandomWalkLib.phantom import LESION, SPLEEN
 from Testing.helpers import AXIS_ORDERS, ball, dice, reordered, saved
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from LiverRandomWalkLib.case.masks import result_of
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.core.result import Finding
-from LiverRandomWalkLib.workflows.saved import result_of
 from Testing.dicom_files import write_series
 from Testing.helpers import reordered, run, saved, tilted, with_voxels
 
@@ -56,7 +56,7 @@ def test_stl(case, tmp_path):
 
 def test_surfaces_face_outwards_and_close_at_the_scans_edge():
     pytest.importorskip("vtk")
-    from LiverRandomWalkLib.preprocess.surface import surface_of
+    from LiverRandomWalkLib.imaging.mesh import surface_of
 
     grid = lib.Grid.upright((8, 60, 50), (10, 1, 1))
     mesh = surface_of(lib.Volume(np.ones(grid.shape, bool), grid))

@@ -9,9 +9,9 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.core.patch import bounds
+from LiverRandomWalkLib.imaging.resample import nearest, resample
 from LiverRandomWalkLib.io.itk import image_of
-from LiverRandomWalkLib.preprocess.morphology import bounds
-from LiverRandomWalkLib.preprocess.resample import nearest, resample
 from Testing.helpers import AXIS_ORDERS, dice, reordered, saved, with_voxels
 
 ALL = slice(None)
@@ -242,7 +242,7 @@ def test_a_real_liver_in_ascites_is_for_review_with_a_place_to_look(data):
 
 
 def test_an_effusion_stays_out_and_the_missing_dome_is_for_review(ct, clean):
-    from LiverRandomWalkLib.anatomy.landmarks import find_landmarks
+    from LiverRandomWalkLib.landmarks.overview import find_landmarks
 
     marks = find_landmarks(ct)
     inside = nearest(lib.Volume(marks.body, marks.grid), ct.grid).voxels & (ct.voxels < -150)

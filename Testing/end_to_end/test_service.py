@@ -5,8 +5,8 @@ import json
 import numpy as np
 
 from LiverRandomWalkLib.core.options import Options
-from LiverRandomWalkLib.workflows.service.loop import serve
-from LiverRandomWalkLib.workflows.service.messages import Message
+from LiverRandomWalkLib.service.loop import serve
+from LiverRandomWalkLib.service.messages import Message
 from Testing.helpers import with_voxels
 
 

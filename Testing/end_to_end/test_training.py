@@ -6,10 +6,10 @@ import pytest
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.cli.main import main
-from LiverRandomWalkLib.io.model_files import load_model
-from LiverRandomWalkLib.workflows.training.cases import read_cases
-from LiverRandomWalkLib.workflows.training.run import train
-from LiverRandomWalkLib.workflows.training.settings import TrainingSettings
+from LiverRandomWalkLib.core.options import TrainingSettings
+from LiverRandomWalkLib.io.models import load_model
+from LiverRandomWalkLib.training.cases import read_cases
+from LiverRandomWalkLib.training.run import train
 from Testing.helpers import dice, saved
 
 pytestmark = pytest.mark.training
@@ -26,7 +26,7 @@ def table(phantom, tmp_path):
 
 def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch):
     pytest.importorskip("torch")
-    from LiverRandomWalkLib.workflows.training import fused
+    from LiverRandomWalkLib.training import fused
 
     monkeypatch.setattr(fused, "_CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("LiverRandomWalkLib.learning.net_training.SHAPES", ((48, 48, 48),))
@@ -49,7 +49,7 @@ def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch
 def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypatch, segmenting):
     pytest.importorskip("torch")
     pytest.importorskip("catboost")
-    from LiverRandomWalkLib.learning.net_training import TorchNet
+    from LiverRandomWalkLib.training.unet import TorchNet
 
     # A net needs an hour to learn, so the shipped one stands in for the result of these two steps.
     monkeypatch.setattr(TorchNet, "export", lambda self: load_model(None, "fused").part("net"))

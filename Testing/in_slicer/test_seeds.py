@@ -4,7 +4,7 @@ import numpy as np
 import slicer
 
 import LiverRandomWalkLib as lib
-from LiverRandomWalkLib.phantom.abdomen import LEFT_LOBE, LESION, SPLEEN
+from LiverRandomWalkLib.phantom import LEFT_LOBE, LESION, SPLEEN
 from Testing.helpers import ball, dice
 
 from .adapter import application

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.interpolate import BSpline
 
-from LiverRandomWalkLib.anatomy.bspline import periodic_basis
-from LiverRandomWalkLib.anatomy.landmarks import find_landmarks
-from LiverRandomWalkLib.anatomy.outline import canny_body
-from LiverRandomWalkLib.preprocess.resample import nearest
+from LiverRandomWalkLib.imaging.resample import nearest
+from LiverRandomWalkLib.landmarks.overview import find_landmarks
+from LiverRandomWalkLib.landmarks.ribcage import periodic_basis
+from LiverRandomWalkLib.methods.anatomy.outline import canny_body
 from Testing.helpers import dice, with_voxels
 
 

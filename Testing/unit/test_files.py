@@ -12,7 +12,7 @@ from LiverRandomWalkLib import Grid, InputError, Volume, evaluate, read
 from LiverRandomWalkLib.io.atomic import Output
 from LiverRandomWalkLib.io.images import encode_image
 from LiverRandomWalkLib.io.itk import image_of
-from LiverRandomWalkLib.io.model_files import load_model, save_model
+from LiverRandomWalkLib.io.models import load_model, save_model
 from Testing.helpers import AXIS_ORDERS, reordered, saved, with_voxels
 
 GRID = Grid.upright((12, 20, 24), (2.5, 0.8, 0.9), (-31, 17, 400))

@@ -2,14 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from LiverRandomWalkLib.preprocess import morphology
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from LiverRandomWalkLib import Grid, Volume
-from LiverRandomWalkLib.preprocess import morphology
-from LiverRandomWalkLib.preprocess.denoise import median3
-from LiverRandomWalkLib.preprocess.resample import nearest, resample
-from LiverRandomWalkLib.preprocess.smooth import smooth
+from LiverRandomWalkLib.imaging.filters import median3, smooth
+from LiverRandomWalkLib.imaging.resample import nearest, resample
 from Testing.helpers import AXIS_ORDERS, ball, reordered
 
 SEEDS = st.integers(0, 2**32 - 1)

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy import ndimage
-
 from LiverRandomWalkLib.learning import adaboost, net, trees
+from scipy import ndimage
 
 RNG = np.random.default_rng(0)
 
@@ -17,7 +16,7 @@ def test_the_convolution_is_scipys():
 @pytest.mark.training
 def test_numpy_runs_the_net_as_pytorch_does():
     torch = pytest.importorskip("torch")
-    from LiverRandomWalkLib.learning.net_training import TorchNet
+    from LiverRandomWalkLib.training.unet import TorchNet
 
     torch.manual_seed(0)
     model, hu = TorchNet(), RNG.uniform(-200, 300, (32, 16, 48))

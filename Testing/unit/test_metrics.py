@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from LiverRandomWalkLib import Grid, InputError, Volume, evaluate
-from LiverRandomWalkLib.measurement.metrics import comparison, sliver07_score
+from LiverRandomWalkLib.analysis.metrics import comparison, sliver07_score
 from Testing.helpers import AXIS_ORDERS, ball, reordered
 
 GRID = Grid.upright((14, 18, 20), (2.5, 0.9, 1.2), (-40, 7, 300))

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from LiverRandomWalkLib import Grid, InputError, Patient, Plane, Volume, resect, volumetry
+from LiverRandomWalkLib.analysis.lesions import measure_lesions
+from LiverRandomWalkLib.analysis.resection import Rods
 from LiverRandomWalkLib.io.markups import read_planes
-from LiverRandomWalkLib.measurement.lesions import measure_lesions
-from LiverRandomWalkLib.measurement.resection import Rods
 from Testing.helpers import AXIS_ORDERS, ball, reordered
 
 GRID = Grid.upright((50, 100, 100), (4, 2, 2), (-99, -99, -98))

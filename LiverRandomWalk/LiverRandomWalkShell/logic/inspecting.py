@@ -8,94 +8,92 @@ import numpy as np
 import slicer
 import vtk
 
-from LiverRandomWalkLib.core import palette
-from LiverRandomWalkLib.core.labels import liver_of
-from LiverRandomWalkLib.workflows.service.messages import Message
+from LiverRandomWalkLib.analysis.metrics import Metrics
+from LiverRandomWalkLib.analysis.surface_distance import DISTANCE_COLOURS
+from LiverRandomWalkLib.core.structures import LIVER
+from LiverRandomWalkLib.imaging.resample import resample
+from LiverRandomWalkLib.service.requests import Compare, Compared, Explain, Explanation
 
 from ..scene import results, roles, surfaces, views
-from ..scene.frames import SWAP, Frame, apply
-from .measuring import Measuring
-from .segmenting import EXPLANATIONS
+from ..scene.frames import RAS_TO_LPS, SWAP, Frame
+from ..worker import Job
+from .workspace import Workspace
 
-DISTANCE = "Surface distance (mm)"
+EXPLANATIONS = ("Probability", "Dome", "Cage")
+#: The nodes of a comparison, which go when the result changes.
+COMPARISON = ("Distance", "Metrics", "Chart", "Series", "Histogram")
+_DISTANCE = "Surface distance (mm)"
 
 
-class Inspecting(Measuring):
-    def showExplanation(self, role: str, visible: bool = True, wait: bool = True) -> Any:
-        """Show or hide one of `EXPLANATIONS`. Gives its node."""
+class Inspecting:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
 
-        def fill(frame: Frame, request: Message) -> None:
-            request.values["options"] = self._seedOptions()
+    def showExplanation(self, role: str, visible: bool) -> None:
+        """Show or hide one of `EXPLANATIONS`. The first time, it appears when the worker has made it."""
 
-        def finish(frame: Frame, reply: Message) -> Any:
-            roles.remove(frame.volume, *EXPLANATIONS)
+        def finish(frame: Frame, reply: Explanation) -> None:
+            removeExplanations(frame.volume)
             _addExplanations(frame, reply)
-            return self.showExplanation(role, visible)
+            self.showExplanation(role, visible)
 
-        if visible and not all(roles.find(self.volume, name) for name in EXPLANATIONS):
-            return self._run("explain", fill, finish, wait)
-        node = roles.find(self.volume, role)
-        if role == "Probability":
-            views.showInSlices(self.volume, node if visible else None)
+        node = self.workspace.node(role)
+        if visible and node is None:
+            self.workspace.run(lambda frame: Explain(self.workspace.source()), finish)
+        elif node is not None and role == "Probability":
+            views.showOverlay(node, visible)
         elif node is not None:
             node.SetDisplayVisibility(visible)
-        return node
 
     def isShown(self, role: str) -> bool:
-        node = roles.find(self.volume, role)
-        if node is not None and role == "Probability":
-            return any(
-                view.GetForegroundVolumeID() == node.GetID()
-                for view in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
-            )
-        return node is not None and bool(node.GetDisplayVisibility())
+        node = self.workspace.node(role)
+        return node is not None and (
+            views.isOverlay(node) if role == "Probability" else bool(node.GetDisplayVisibility())
+        )
 
-    def showModel(self, role: str | None) -> None:
-        """Show the distance map or the resection in 3D, or with None the plain result: their surfaces coincide."""
-        for name in ("Distance", "Sides"):
-            for node in roles.findAll(self.volume, name):
-                for index in range(node.GetNumberOfDisplayNodes()):  # the legend is one of them
-                    node.GetNthDisplayNode(index).SetVisibility(name == role)
-        if self.resultNode is not None:
-            self.resultNode.GetDisplayNode().SetVisibility3D(role is None)
+    def compare(self, reference: Any = None, segmentId: str = "") -> Job[Metrics]:
+        """Compare with a segmentation node, or with the result before editing."""
 
-    def compare(self, reference: Any = None, segmentId: str = "", wait: bool = True) -> Any:
-        """Compare with a segmentation node, or with the result before editing. Gives the `Metrics`."""
+        def ask(frame: Frame) -> Compare:
+            other = self.workspace.source() if reference is None else results.referenceOf(reference, frame, segmentId)
+            return Compare(self.workspace.snapshot().result.segmentation[LIVER], other)
 
-        def fill(frame: Frame, request: Message) -> None:
-            request.put_volume("result", liver_of(self.snapshot().labels))
-            request.values["options"] = self._seedOptions()
-            if reference is not None:
-                request.put_volume("reference", results.referenceOf(reference, frame, segmentId))
-
-        def finish(frame: Frame, reply: Message) -> Any:
-            from LiverRandomWalkLib.measurement.metrics import Metrics
-
-            metrics = Metrics(**reply.values["metrics"])
-            _addTable(frame, metrics.rows())
+        def finish(frame: Frame, reply: Compared) -> Metrics:
+            _addTable(frame, reply.metrics.rows())
             _addMap(frame, reply)
             _addHistogram(frame, reply)
-            self.showModel("Distance")
-            return metrics
+            surfaces.showOnly(frame.volume, "Distance")
+            return reply.metrics
 
-        return self._run("compare", fill, finish, wait)
+        return self.workspace.run(ask, finish)
 
 
-def _addExplanations(frame: Frame, reply: Message) -> None:
-    volume, probability = frame.volume, reply.volume("probability")
-    image = roles.create(volume, "Probability", "vtkMRMLScalarVolumeNode", "liver probability")
-    image.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(frame.toLocal @ probability.grid.affine @ SWAP))
-    slicer.util.updateVolumeFromArray(
-        image, probability.voxels if probability.voxels.size else np.zeros((1, 1, 1), np.float32)
-    )
+def removeExplanations(volume: Any) -> None:
+    for image in roles.findAll(volume, "Probability"):
+        views.showOverlay(image, False)
+    roles.remove(volume, *EXPLANATIONS)
+
+
+def _addExplanations(frame: Frame, reply: Explanation) -> None:
+    volume, probability = frame.volume, reply.probability_image
+    toLocal = frame.toLocalMatrix @ probability.grid.affine @ SWAP
+    if frame.grid.slice_coordinates is not None and probability.voxels.size:  # only the scan's slices have a place
+        box = frame.grid.box_around(probability.grid.corners())
+        probability, toLocal = (
+            resample(probability, frame.grid.crop(box)),
+            RAS_TO_LPS @ frame.localGrid.crop(box).affine @ SWAP,
+        )
+    image = roles.create(volume, "Probability", "vtkMRMLScalarVolumeNode", "liver probability", hidden=True)
+    image.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(toLocal))
+    slicer.util.updateVolumeFromArray(image, probability.voxels if probability.voxels.size else np.zeros((1, 1, 1)))
     image.GetDisplayNode().SetAutoWindowLevel(False)
     image.GetDisplayNode().SetWindowLevelMinMax(0, 1)
     dome = roles.create(volume, "Dome", "vtkMRMLMarkupsFiducialNode", "dome")
-    if reply.values["dome"]:
-        dome.AddControlPoint(vtk.vtkVector3d(*apply(frame.toLocal, reply.values["dome"]).tolist()), "Dome")
+    if reply.dome is not None:
+        dome.AddControlPoint(vtk.vtkVector3d(*frame.toLocal(reply.dome[None])[0].tolist()), "Dome")
     dome.SetLocked(True)
     cage = roles.create(volume, "Cage", "vtkMRMLModelNode", "rib cage")
-    cage.SetAndObservePolyData(surfaces.polyDataOf(reply.mesh("cage"), frame))
+    cage.SetAndObservePolyData(surfaces.polyDataOf(reply.rib_cage, frame))
     cage.GetDisplayNode().SetColor(0.95, 0.85, 0.55)
     cage.GetDisplayNode().SetOpacity(0.25)
     cage.GetDisplayNode().SetVisibility2D(True)
@@ -115,27 +113,27 @@ def _addTable(frame: Frame, rows: list[tuple[str, str]]) -> None:
     table.SetLocked(True)
 
 
-def _addMap(frame: Frame, reply: Message) -> None:
+def _addMap(frame: Frame, reply: Compared) -> None:
     model = roles.ensure(frame.volume, "Distance", "vtkMRMLModelNode", "surface distance")
-    model.SetAndObservePolyData(surfaces.polyDataOf(reply.mesh("surface"), frame))
-    surfaces.paint(model, DISTANCE, reply.arrays["mm"], palette.DISTANCE_STOPS)
+    model.SetAndObservePolyData(surfaces.polyDataOf(reply.surface, frame))
+    surfaces.paint(model, _DISTANCE, reply.distances_mm, DISTANCE_COLOURS)
     legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(model)
     legend.SetTitleText("mm")
     legend.SetLabelFormat("%.1f")
 
 
-def _addHistogram(frame: Frame, reply: Message) -> None:
+def _addHistogram(frame: Frame, reply: Compared) -> None:
     volume, share = frame.volume, "Share of the surface (%)"
     table = roles.ensure(volume, "Histogram", "vtkMRMLTableNode", "distance histogram")
-    slicer.util.updateTableFromArray(table, [reply.arrays["centres"], reply.arrays["percent"]], [DISTANCE, share])
+    slicer.util.updateTableFromArray(table, list(reply.histogram), [_DISTANCE, share])
     series = roles.ensure(volume, "Series", "vtkMRMLPlotSeriesNode", "distances")
     series.SetAndObserveTableNodeID(table.GetID())
-    series.SetXColumnName(DISTANCE)
+    series.SetXColumnName(_DISTANCE)
     series.SetYColumnName(share)
     series.SetPlotType(series.PlotTypeScatterBar)
     chart = roles.ensure(volume, "Chart", "vtkMRMLPlotChartNode", "distance plot")
     chart.SetAndObservePlotSeriesNodeID(series.GetID())
-    chart.SetXAxisTitle(DISTANCE)
+    chart.SetXAxisTitle(_DISTANCE)
     chart.SetYAxisTitle(share)
     chart.SetLegendVisibility(False)
-    slicer.modules.plots.logic().ShowChartInLayout(chart)
+    views.showChart(chart)

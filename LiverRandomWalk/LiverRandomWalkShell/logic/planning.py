@@ -1,41 +1,56 @@
-"""Resection planes."""
+"""Volumes, lesions and resection planes."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import slicer
 import vtk
 
-from LiverRandomWalkLib.core import palette
-from LiverRandomWalkLib.core.planes import Plane, front_depth_mm
+from LiverRandomWalkLib.analysis.cuts import GOES_COLOUR, STAYS_COLOUR, PlaneCut
+from LiverRandomWalkLib.analysis.resection import Planner, Resection
+from LiverRandomWalkLib.analysis.volumetry import Volumetry, measure
+from LiverRandomWalkLib.core.grid import Plane
+from LiverRandomWalkLib.core.structures import LIVER
 
 from ..scene import results, roles, surfaces
 from ..scene.frames import Frame, apply
-from .inspecting import Inspecting
+from .workspace import Workspace
 
-if TYPE_CHECKING:
-    from LiverRandomWalkLib.measurement.resection import Resection
-
-_SIDES = "Resection: blue stays"
+#: The normals of the first planes in RAS: sagittal, axial and coronal.
+_NORMALS = ((1, 0, 0), (0, 0, -1), (0, 1, 0))
 
 
-class Planning(Inspecting):
+class Planning:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def volumetry(self) -> Volumetry:
+        result, patient = self.workspace.snapshot().result, self.workspace.patient()
+        return self.workspace.cached(
+            "volumetry", (result, patient), lambda: measure(self.workspace.overview().scan, result, patient)
+        )
+
+    def acceptLesions(self) -> None:
+        """Count every candidate as a lesion."""
+        snapshot = self.workspace.snapshot()
+        results.storeRecord(snapshot.node, snapshot.record.with_lesions_accepted())
+        roles.store(snapshot.node, "Painted", [])
+        self.workspace.notify()
+
     @property
     def planeNodes(self) -> list[Any]:
-        return roles.findAll(self.volume, "Plane")
+        return roles.findAll(self.workspace.volume, "Plane")
 
     def addPlane(self) -> Any:
-        """A plane through the middle of the liver: first sagittal, then axial, then coronal."""
-        snapshot = self.snapshot()
-        low, high = snapshot.frame.worldBounds(snapshot.labels.grid)
-        normal = ((1, 0, 0), (0, 0, -1), (0, 1, 0))[len(self.planeNodes) % 3]
-        node = roles.create(self.volume, "Plane", "vtkMRMLMarkupsPlaneNode", "plane")
+        """A plane through the middle of the liver."""
+        snapshot, normal = self.workspace.snapshot(), _NORMALS[len(self.planeNodes) % len(_NORMALS)]
+        corners = apply(snapshot.frame.toWorld, snapshot.result.segmentation[LIVER].volume.grid.corners())
+        node = roles.create(self.workspace.volume, "Plane", "vtkMRMLMarkupsPlaneNode", "plane")
         node.SetPlaneType(node.PlaneTypePointNormal)
-        node.SetCenterWorld(((low + high) / 2).tolist())
+        node.SetCenterWorld(corners.mean(axis=0).tolist())
         node.SetNormalWorld(normal)
-        node.SetSize(*[1.2 * float((high - low).max())] * 2)
+        node.SetSize(*[1.2 * float((corners.max(axis=0) - corners.min(axis=0)).max())] * 2)
         display = node.GetDisplayNode()
         display.SetHandlesInteractive(True)
         display.SetTranslationHandleVisibility(True)
@@ -45,39 +60,50 @@ class Planning(Inspecting):
         display.SetFillOpacity(0.15)
         return node
 
-    def flipPlane(self, node: Any) -> None:
+    def flipLastPlane(self) -> None:
+        node = self.planeNodes[-1]
         node.SetNormalWorld([-component for component in node.GetNormalWorld()])
 
+    def removeLastPlane(self) -> None:
+        slicer.mrmlScene.RemoveNode(self.planeNodes[-1])
+
     def planes(self) -> list[Plane]:
-        frame = Frame(self.volume)
-        return [
-            Plane(
-                tuple(apply(frame.fromWorld, node.GetCenterWorld()).tolist()),
-                tuple((frame.toWorld[:3, :3].T @ node.GetNormalWorld()).tolist()),
+        frame, planes = Frame(self.workspace.volume), []
+        for node in (node for node in self.planeNodes if node.GetIsPlaneValid()):
+            point, normal = (
+                apply(frame.fromWorld, node.GetCenterWorld()),
+                frame.toWorld[:3, :3].T @ node.GetNormalWorld(),
             )
-            for node in self.planeNodes
-            if node.GetIsPlaneValid()
-        ]
+            planes.append(Plane(tuple(point.tolist()), tuple(normal.tolist())))
+        return planes
 
     def resection(self) -> Resection:
         """The figures for the planes as they lie now, and the side in the setting `keep`."""
-        return self.snapshot().cutter.cut(self.planes(), self.setting("keep"), self.patient())
+        return self._planner().resection(self._cut(), self.workspace.patient())
 
-    def showSides(self, resection: Resection) -> Any:
+    def showSides(self) -> None:
         """Colour the liver by the side that each part lies on."""
-        snapshot = self.snapshot()
-        model = roles.ensure(self.volume, "Sides", "vtkMRMLModelNode", "resection")
-        if roles.stored(model, "Of") != repr(snapshot.key):
+        snapshot, cut = self.workspace.snapshot(), self._cut()
+        model = roles.ensure(self.workspace.volume, "Sides", "vtkMRMLModelNode", "resection")
+
+        def takeSurface() -> None:
             surface = vtk.vtkPolyData()
             snapshot.node.CreateClosedSurfaceRepresentation()
-            snapshot.node.GetClosedSurfaceRepresentation(results.LIVER_ID, surface)
+            snapshot.node.GetClosedSurfaceRepresentation(LIVER.segment_id, surface)
             model.SetAndObservePolyData(surface)
             model.GetDisplayNode().SetVisibility2D(True)
             model.GetDisplayNode().SetSliceIntersectionThickness(3)
-            roles.store(model, "Of", repr(snapshot.key))
-        depth = front_depth_mm(self.planes(), apply(snapshot.frame.fromLocal, slicer.util.arrayFromModelPoints(model)))
-        stops = ((-0.3, palette.GOES), (0.3, palette.STAYS))
-        surfaces.paint(model, _SIDES, np.where(resection.front_stays, depth, -depth), stops)
-        model.GetDisplayNode().SetInterpolation(model.GetDisplayNode().PhongInterpolation)
-        self.showModel("Sides")
-        return model
+            model.GetDisplayNode().SetInterpolation(model.GetDisplayNode().PhongInterpolation)
+
+        self.workspace.cached("sides", (snapshot, model), takeSurface)
+        staysMm = -cut.depth_mm(snapshot.frame.fromLocal(slicer.util.arrayFromModelPoints(model)))
+        surfaces.paint(model, "Resection: blue stays", staysMm, ((-0.3, GOES_COLOUR), (0.3, STAYS_COLOUR)))
+        surfaces.showOnly(self.workspace.volume, "Sides")
+
+    def _planner(self) -> Planner:
+        result = self.workspace.snapshot().result
+        return self.workspace.cached("planner", result, lambda: Planner(result))
+
+    def _cut(self) -> PlaneCut:
+        key = self.workspace.setting("keep"), self.planes(), self._planner().liver
+        return self.workspace.cached("cut", key, lambda: PlaneCut.keeping(*key))

@@ -13,56 +13,76 @@ import slicer
 
 from LiverRandomWalkLib.core.errors import LiverRandomWalkError
 
+from ..logic.logic import LiverRandomWalkLogic
+
 
 class Section:
     """A part of the panel. `refresh` shows the logic's state; controls do not act while it runs."""
 
-    def __init__(self, layout: Any, logic: Any, title: str = "") -> None:
-        self.logic, self.refreshing = logic, False
+    def __init__(self, layout: Any, logic: LiverRandomWalkLogic, title: str = "") -> None:
+        self.logic, self.workspace, self.isOpen = logic, logic.workspace, not title
+        self._isRefreshing = False
+        self._bindings: dict[str, Callable[[Any], object]] = {}
+        self._shown: dict[str, Any] = {}
         self.box = ctk.ctkCollapsibleButton() if title else qt.QWidget()
         if title:
             self.box.text, self.box.collapsed = title, True
             self.box.connect("contentsCollapsed(bool)", self.onCollapsed)
-        self.isOpen = not title
         self.form = qt.QFormLayout(self.box)
         layout.addWidget(self.box)
 
     def onCollapsed(self, collapsed: bool) -> None:
         self.isOpen = not collapsed
-        self.logic.notify()
+        self.workspace.notify()
 
     def show(self) -> None:
-        """Bring the controls up to date."""
+        """Bring up to date the controls that are bound to no setting."""
+
+    def bind(self, setting: str, show: Callable[[Any], object]) -> None:
+        """Show a setting whenever it or the volume has changed, and only then: the user may be typing in its control."""
+        self._bindings[setting] = show
 
     def refresh(self) -> None:
-        self.refreshing = True
+        self._isRefreshing = True
         try:
+            for setting, show in self._bindings.items():
+                state = self.workspace.volume, self.workspace.setting(setting)
+                if self._shown.get(setting) != state:
+                    self._shown[setting] = state
+                    show(state[1])
             self.show()
         finally:
-            self.refreshing = False
+            self._isRefreshing = False
 
-    def acting(self, action: Callable[[], object]) -> Callable[[], None]:
+    def acting(self, *actions: Callable[[], object]) -> Callable[[], None]:
         """A handler that takes no signal arguments, and turns the library's errors into a dialog."""
 
         def handler() -> None:
-            if self.refreshing:
+            if self._isRefreshing:
                 return
             try:
-                action()
+                for action in actions:
+                    action()
             except LiverRandomWalkError as error:
                 slicer.util.errorDisplay(str(error))
-            self.logic.notify()
+            self.workspace.notify()
 
         return handler
 
+    def setter(self, setting: str, value: Callable[[], object]) -> Callable[[], None]:
+        return self.acting(lambda: self.workspace.configure(**{setting: value()}))
+
     def add(self, title: str, widget: Any, tip: str) -> Any:
         widget.toolTip = tip
-        self.form.addRow(title, widget) if title else self.form.addRow(widget)
+        if title:
+            self.form.addRow(title, widget)
+        else:
+            self.form.addRow(widget)
         return widget
 
-    def button(self, text: str, tip: str, action: Callable[[], object]) -> Any:
+    def button(self, text: str, tip: str, *actions: Callable[[], object]) -> Any:
         widget = self.add("", qt.QPushButton(text), tip)
-        widget.connect("clicked()", self.acting(action))
+        widget.connect("clicked()", self.acting(*actions))
         return widget
 
     def tickBox(self, text: str, tip: str, action: Callable[[bool], object]) -> Any:
@@ -70,13 +90,16 @@ class Section:
         widget.connect("toggled(bool)", self.acting(lambda: action(widget.checked)))
         return widget
 
+    def switch(self, text: str, tip: str, setting: str) -> Any:
+        widget = self.tickBox(text, tip, lambda isOn: self.workspace.configure(**{setting: isOn}))
+        self.bind(setting, lambda isOn: widget.setChecked(bool(isOn)))
+        return widget
+
     def choice(self, title: str, tip: str, setting: str, texts: Mapping[str, str]) -> Any:
-        widget = self.add(title, qt.QComboBox(), tip)
+        widget, values = self.add(title, qt.QComboBox(), tip), list(texts)
         widget.addItems(list(texts.values()))
-        widget.connect(
-            "currentIndexChanged(int)",
-            self.acting(lambda: self.logic.configure(**{setting: list(texts)[widget.currentIndex]})),
-        )
+        widget.connect("currentIndexChanged(int)", self.setter(setting, lambda: values[widget.currentIndex]))
+        self.bind(setting, lambda value: widget.setCurrentIndex(values.index(value) if value in values else -1))
         return widget
 
     def number(
@@ -91,25 +114,14 @@ class Section:
     ) -> Any:
         """Its lowest value stands for None."""
         widget = self.add(title, qt.QDoubleSpinBox(), tip)
-        widget.decimals, widget.suffix, widget.specialValueText, widget.keyboardTracking = (
-            decimals,
-            suffix,
-            unset,
-            False,
-        )
+        widget.decimals, widget.singleStep, widget.keyboardTracking = decimals, 10.0**-decimals, False
+        widget.suffix, widget.specialValueText = suffix, unset
         widget.setRange(*limits)
-        widget.singleStep = 10.0**-decimals
         widget.connect(
-            "valueChanged(double)",
-            self.acting(
-                lambda: self.logic.configure(**{setting: widget.value if widget.value > widget.minimum else None})
-            ),
+            "valueChanged(double)", self.setter(setting, lambda: widget.value if widget.value > limits[0] else None)
         )
+        self.bind(setting, lambda value: widget.setValue(limits[0] if value is None else value))
         return widget
-
-    def showNumber(self, widget: Any, setting: str) -> None:
-        value = self.logic.setting(setting)
-        widget.value = widget.minimum if value is None else value
 
     def nodeSelector(self, title: str, tip: str, className: str, noneText: str = "") -> Any:
         widget = slicer.qMRMLNodeComboBox()
@@ -136,14 +148,6 @@ def tableText(rows: Iterable[Sequence[str]]) -> str:
         f'<tr><td>{html.escape(name)}</td><td align="right">{html.escape(value)}</td></tr>' for name, value in rows
     )
     return f'<table width="100%">{cells}</table>'
-
-
-def figuresText(rows: Callable[[], Iterable[Sequence[str]]]) -> str:
-    """The figures, or in their place the reason why there are none."""
-    try:
-        return tableText(rows())
-    except LiverRandomWalkError as error:
-        return html.escape(str(error))
 
 
 def askFile(title: str, filters: Mapping[str, str]) -> str:

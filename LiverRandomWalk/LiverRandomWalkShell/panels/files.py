@@ -10,6 +10,8 @@ import slicer
 
 from LiverRandomWalkLib.core.result import ATTENTION_ORDER
 
+from ..logic.logic import LiverRandomWalkLogic as Logic
+from ..worker import Job
 from .controls import Section, askFile
 
 _EXPORTS = (
@@ -22,11 +24,13 @@ _EXPORTS = (
 
 
 class ExportSection(Section):
-    def __init__(self, layout: Any, logic: Any, reference: Callable[[], tuple[Any, str]]) -> None:
+    def __init__(self, layout: Any, logic: Logic, reference: Callable[[], tuple[Any, str]]) -> None:
         super().__init__(layout, logic, "Report and export")
-        self.reference, self.job = reference, None
+        self.reference = reference
+        self.job: Job[str] | None = None
         self.case = self.add("Case label:", qt.QLineEdit(), "The report's title. Nothing else in it names the patient.")
-        self.case.connect("textEdited(QString)", self.acting(lambda: logic.configure(case=self.case.text)))
+        self.case.connect("textEdited(QString)", self.setter("case", lambda: self.case.text))
+        self.bind("case", self.showCase)
         self.report = self.button(
             "Save the report...", "One HTML page, with the resection and the reference if there are any.", self.onReport
         )
@@ -37,37 +41,35 @@ class ExportSection(Section):
         self.export = self.button("Export...", "Save the result as it is now, with its status.", self.onExport)
         self.outcome = self.label()
 
+    def showCase(self, text: str) -> None:
+        if text != self.case.text:  # setting it would move the cursor
+            self.case.text = text
+
     def onReport(self) -> None:
         path = askFile("Save the report", {".html": "Web page"})
         if path:
-            self.job = self.logic.report(path, *self.reference(), wait=False, overwrite=True)  # the dialog has asked
+            self.job = self.logic.files.report(path, *self.reference(), overwrite=True)  # the dialog has asked
 
     def onExport(self) -> None:
         name, suffix, kind = _EXPORTS[self.format.currentIndex]
         source = ""
-        if kind and not self.logic.dicomSource():
+        if kind and not self.logic.files.dicomSource():
             source = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), "Choose the DICOM folder of this CT")
             if not source:
                 return
         path = askFile("Export", {suffix: name})
         if path:
-            self.job = self.logic.export(path, kind, source, wait=False, overwrite=True)
+            self.job = self.logic.files.export(path, kind, source, overwrite=True)
 
     def show(self) -> None:
-        if self.case.text != self.logic.setting("case"):
-            self.case.text = self.logic.setting("case")
         self.case.enabled = self.report.enabled = self.export.enabled = self.logic.resultNode is not None
-        self.outcome.text = (
-            ""
-            if self.job is None or not self.job.done
-            else "Not saved: see the top of the panel."
-            if self.job.error
-            else "Saved."
-        )
+        self.outcome.text = ""
+        if self.job is not None and self.job.done:
+            self.outcome.text = "Not saved: see the top of the panel." if self.job.error else "Saved."
 
 
 class BatchSection(Section):
-    def __init__(self, layout: Any, logic: Any) -> None:
+    def __init__(self, layout: Any, logic: Logic) -> None:
         super().__init__(layout, logic, "Batch")
         self.source = self.path(
             "Scans:", "A folder of scans at any depth, or the path of a CSV table typed in.", ctk.ctkPathLineEdit.Dirs
@@ -78,9 +80,9 @@ class BatchSection(Section):
         self.start = self.button(
             "Start or resume",
             "Segment what is missing, then list every row.",
-            lambda: logic.batch(self.source.currentPath, self.output.currentPath, wait=False),
+            lambda: logic.files.batch(self.source.currentPath, self.output.currentPath),
         )
-        self.stop = self.button("Stop", "Finished rows are kept.", logic.batchWorker.cancel)
+        self.stop = self.button("Stop", "Finished rows are kept.", logic.files.batchWorker.cancel)
         self.progress = self.label()
         self.progress.textFormat = qt.Qt.PlainText
         self.list = self.add("", qt.QListWidget(), "The rows, with failed and review first.")
@@ -89,13 +91,13 @@ class BatchSection(Section):
 
     def onOpen(self) -> None:
         if self.list.currentRow >= 0:
-            self.logic.openRow(self.rows[self.list.currentRow], wait=False)
+            self.logic.files.openRow(self.rows[self.list.currentRow])
 
     def show(self) -> None:
-        worker = self.logic.batchWorker
+        worker = self.logic.files.batchWorker
         self.start.enabled, self.stop.enabled = not worker.busy, worker.busy
         self.progress.text = worker.stage if worker.busy else worker.error
-        rows = sorted(self.logic.batchRows, key=lambda row: ATTENTION_ORDER.index(row["status"]))
+        rows = sorted(self.logic.files.batchRows, key=lambda row: ATTENTION_ORDER.index(row["status"]))
         if rows != self.rows:
             self.rows = rows
             self.list.clear()

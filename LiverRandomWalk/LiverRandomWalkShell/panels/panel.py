@@ -1,4 +1,4 @@
-"""The whole panel: its sections, and the events that make them refresh."""
+"""The whole panel: its sections, and the events that make them refresh. While hidden it leaves the scene alone."""
 
 from __future__ import annotations
 
@@ -11,30 +11,25 @@ import vtk
 from LiverRandomWalkLib.core.errors import LiverRandomWalkError
 from LiverRandomWalkLib.core.result import DEFINITION, DISCLAIMER
 
-from ..scene import roles
+from ..logic.logic import LiverRandomWalkLogic
 from .controls import Section
-from .correct import CorrectSection
 from .files import BatchSection, ExportSection
-from .inspect import CompareSection, ExplainSection
-from .main import MainSection, SettingsSection
-from .plan import ResectionSection, VolumesSection
+from .inspecting import CompareSection, ExplainSection
+from .planning import ResectionSection, VolumesSection
+from .segmenting import CorrectSection, MainSection, SettingsSection
 
 #: One stroke fires several events; they are taken together.
 _SETTLE_MS = 15
 
 
 class Panel:
-    def __init__(self, layout: Any, logic: Any) -> None:
-        self.logic = logic
-        self.main = MainSection(layout, logic)
-        self.settings = SettingsSection(layout, logic)
-        self.correct = CorrectSection(layout, logic)
-        self.volumes = VolumesSection(layout, logic)
-        self.resection = ResectionSection(layout, logic)
-        self.explain = ExplainSection(layout, logic)
-        self.compare = CompareSection(layout, logic)
-        self.export = ExportSection(layout, logic, self.compare.chosen)
-        self.batch = BatchSection(layout, logic)
+    def __init__(self, layout: Any) -> None:
+        self.logic = logic = LiverRandomWalkLogic()
+        self.main = MainSection(layout, logic, beforeSegmenting=lambda: self.settings.takeModel())
+        self.settings, self.correct = SettingsSection(layout, logic), CorrectSection(layout, logic)
+        self.volumes, self.resection = VolumesSection(layout, logic), ResectionSection(layout, logic)
+        self.explain, self.compare = ExplainSection(layout, logic), CompareSection(layout, logic)
+        self.export, self.batch = ExportSection(layout, logic, self.compare.chosen), BatchSection(layout, logic)
         self.sections = [value for value in vars(self).values() if isinstance(value, Section)]
         Section(layout, logic).label(f"<small>{DEFINITION} {DISCLAIMER}</small>")
         layout.addStretch(1)
@@ -44,45 +39,40 @@ class Panel:
         self._timer.interval = _SETTLE_MS
         self._timer.connect("timeout()", self.refresh)
         self._observed: dict[tuple[Any, int], int] = {}
-        logic.listeners.append(self.schedule)
-        self.refresh()
 
     def enter(self) -> None:
-        self.correct.entered = True
-        self.logic.prepare()
+        self.logic.workspace.listeners[:] = [self.schedule]
+        self.logic.workspace.worker.warmUp()
         self.refresh()
 
     def exit(self) -> None:
-        self.correct.entered = False
-        self.correct.refresh()
-
-    def cleanup(self) -> None:
-        self.exit()
-        self.logic.listeners.remove(self.schedule)
-        self._timer.stop()
+        self.logic.workspace.listeners.clear()
+        self.correct.detach()
         self._observe([])
+        self._timer.stop()
 
     def schedule(self, *_: Any) -> None:
         if not self._timer.isActive():
             self._timer.start()
 
     def refresh(self) -> None:
-        scene, logic = slicer.mrmlScene, self.logic
-        if scene.IsBatchProcessing():  # closing or loading; its end schedules another refresh
-            return
-        if logic.volume is None:
-            scans = [node for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode") if _isScan(node)]
-            logic.setVolume(scans[-1] if scans else None)
+        scene, workspace = slicer.mrmlScene, self.logic.workspace
         events = [
             (scene, event) for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent)
         ]
-        events.append((logic.getParameterNode(), vtk.vtkCommand.ModifiedEvent))
+        if scene.IsBatchProcessing():  # closing or loading; its end schedules another refresh
+            self._observe(events)
+            return
+        if workspace.volume is None:
+            scans = [node for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode") if _isScan(node)]
+            workspace.setVolume(scans[-1] if scans else None)
+        events.append((workspace.parameterNode(), vtk.vtkCommand.ModifiedEvent))
         try:
             self._observe(events + self._nodeEvents())
-            logic.keepUp()
+            self.logic.segmenting.keepUp()
         except LiverRandomWalkError as error:
             self._observe(events)
-            logic.worker.error = str(error)
+            workspace.worker.error = str(error)
             self.main.refresh()
             return
         for section in self.sections:
@@ -93,7 +83,7 @@ class Panel:
         edited = (segmentation.SourceRepresentationModified, segmentation.SegmentRemoved, segmentation.SegmentModified)
         moved = (slicer.vtkMRMLMarkupsNode.PointModifiedEvent, vtk.vtkCommand.ModifiedEvent)
         pairs = [(node, event) for node in (logic.seedsNode, logic.resultNode) for event in edited]
-        pairs += [(node, event) for node in logic.planeNodes for event in moved]
+        pairs += [(node, event) for node in logic.planning.planeNodes for event in moved]
         pairs.append((logic.volume, slicer.vtkMRMLTransformableNode.TransformModifiedEvent))
         return [pair for pair in pairs if pair[0] is not None]
 
@@ -105,8 +95,4 @@ class Panel:
 
 
 def _isScan(node: Any) -> bool:
-    return (
-        node.GetClassName() == "vtkMRMLScalarVolumeNode"
-        and not node.GetHideFromEditors()
-        and not node.GetAttribute(roles.ROLE)
-    )
+    return node.GetClassName() == "vtkMRMLScalarVolumeNode" and not node.GetHideFromEditors()

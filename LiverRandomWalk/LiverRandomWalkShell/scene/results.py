@@ -1,148 +1,118 @@
-"""The result as a segmentation node, with its status stored on it."""
+"""A result as a segmentation node, with its record stored on it."""
 
 from __future__ import annotations
 
+import dataclasses
 import zlib
 from collections.abc import Mapping
-from typing import Any
+from functools import cached_property
+from typing import Any, Callable
 
 import numpy as np
 import slicer
 
-from LiverRandomWalkLib.core.errors import InputError
-from LiverRandomWalkLib.core.grid import NOWHERE, Box, box_of, shape_of
-from LiverRandomWalkLib.core.labels import Label, segments_of
-from LiverRandomWalkLib.core.mesh import Mesh
-from LiverRandomWalkLib.core.result import Result
-from LiverRandomWalkLib.core.structures import Structure, meaning_of, structure_of
-from LiverRandomWalkLib.core.volume import Volume
-from LiverRandomWalkLib.preprocess.morphology import bounds, nested, union, within
-from LiverRandomWalkLib.preprocess.resample import nearest
+from LiverRandomWalkLib.case.results import joined_with, result_of
+from LiverRandomWalkLib.core.patch import Patch
+from LiverRandomWalkLib.core.result import Record, Result
+from LiverRandomWalkLib.core.structures import CANDIDATES_NAME, LESIONS, LIVER, Structure
+from LiverRandomWalkLib.imaging.mesh import Mesh
+from LiverRandomWalkLib.io.segments import read_segments
+from LiverRandomWalkLib.landmarks.overview import Overview
 
 from . import roles
 from .frames import Frame
-from .segments import LABELMAP, SURFACE, addSegment, labelmapOf, layers, onVolume, segmentIds, setLabelmap
+from .segments import LABELMAP, SURFACE, addSegment, described, labelmapOf, segmentsIn, setLabelmap
 from .surfaces import polyDataOf
 
-ROLE = "Result"
-_ID = "Label_"
-LIVER_ID, LESION_ID = f"{_ID}{Label.LIVER:d}", f"{_ID}{Label.LESION:d}"
+#: The current result, and the mask of a corrected batch row, which strokes are laid over.
+RESULT, CORRECTION = "Result", "Correction"
 
 
-def write(
-    frame: Frame,
-    result: Result,
-    labels: np.ndarray,
-    box: Box,
-    meshes: Mapping[int, Mesh],
-    others: Mapping[int, Structure],
-) -> Any:
-    """Update the volume's result. One that was edited by hand is set aside first, not overwritten."""
-    node = roles.find(frame.volume, ROLE)
-    if node is not None and editedByHand(node, frame):
-        roles.release(node, "(edited by hand)")
-    node = roles.ensure(frame.volume, ROLE, "vtkMRMLSegmentationNode", "liver")
-    segmentation, masks = node.GetSegmentation(), segments_of(labels)
-    parts, surfaces = {}, {label: polyDataOf(mesh, frame) for label, mesh in meshes.items()}
+class Snapshot:
+    """One state of a result node, hand edits included. Each part is worked out when it is first asked for."""
+
+    def __init__(self, node: Any, frame: Frame, overview: Callable[[], Overview]) -> None:
+        self.node, self.frame, self._overview = node, frame, overview
+        self._segments, self._stored = described(node, frame), storedRecord(node)
+
+    @cached_property
+    def isEditedByHand(self) -> bool:
+        masks = {segmentId: segment.mask() for segmentId, segment in self._segments.items()}
+        return _checksum(masks) != roles.stored(self.node, "Checksum")
+
+    @property
+    def _isAsStored(self) -> bool:
+        isResized = abs(roles.stored(self.node, "VoxelMl") / self.frame.grid.voxel_ml - 1) > 1e-4
+        return not (isResized or self.isEditedByHand)
+
+    @cached_property
+    def result(self) -> Result:
+        reading = read_segments(list(self._segments.values()), record=self._stored)
+        if self._isAsStored:
+            result = joined_with(self._stored, reading.masks, self._overview().scan)
+            return dataclasses.replace(result, notes=self._stored.notes)
+        return result_of(self._overview(), dataclasses.replace(reading, is_changed=self.isEditedByHand))
+
+    @property
+    def record(self) -> Record:
+        return self._stored if self._isAsStored else self.result
+
+
+def write(frame: Frame, result: Result, surfaces: Mapping[Structure, Mesh], role: str = RESULT) -> Any:
+    """Make or update the volume's node of that role. Slicer makes the surfaces that are not given."""
+    node = roles.ensure(
+        frame.volume, role, "vtkMRMLSegmentationNode", "liver" if role == RESULT else "saved correction"
+    )
+    segmentation, masks = node.GetSegmentation(), {s.segment_id: mask for s, mask in result.segmentation.items()}
+    polyData = {structure: polyDataOf(mesh, frame) for structure, mesh in surfaces.items()}
     with slicer.util.NodeModify(node):
         roles.place(node, frame.volume)
         node.SetReferenceImageGeometryParameterFromVolumeNode(frame.volume)
-        for segmentId in set(segmentIds(node)) - {f"{_ID}{label}" for label in masks}:
+        for segmentId in set(segmentsIn(node)) - set(masks):
             segmentation.RemoveSegment(segmentId)
-        for label, mask in masks.items():
-            segmentId, structure = f"{_ID}{label}", others.get(label) or structure_of(label)
-            used = bounds(mask)
-            parts[segmentId] = mask[used], nested(used, box)
-            image = labelmapOf(*parts[segmentId], frame)
-            if segmentation.GetSegment(segmentId) is None:
-                surface = {SURFACE: surfaces[label]} if label in surfaces else {}
-                addSegment(node, segmentId, structure, {LABELMAP: image, **surface})
-            setLabelmap(segmentation.GetSegment(segmentId), image)
+        for structure, mask in result.segmentation.items():
+            image = labelmapOf(mask, frame)
+            if segmentation.GetSegment(structure.segment_id) is None:
+                surface = {SURFACE: polyData[structure]} if structure in polyData else {}
+                addSegment(node, structure.segment_id, structure, {LABELMAP: image, **surface})
+            setLabelmap(segmentation.GetSegment(structure.segment_id), image)
         # Tells the views and the storage of the new labelmaps, and drops the old surfaces.
-        segmentation.GetSegment(LIVER_ID).GetRepresentation(LABELMAP).Modified()
-        for label in surfaces:
-            segmentation.GetSegment(f"{_ID}{label}").AddRepresentation(SURFACE, surfaces[label])
-        node.CreateClosedSurfaceRepresentation()  # converts only what came without a mesh
-        roles.store(node, "Checksum", _checksum(parts))
+        segmentation.GetSegment(LIVER.segment_id).GetRepresentation(LABELMAP).Modified()
+        for structure, surface in polyData.items():
+            segmentation.GetSegment(structure.segment_id).AddRepresentation(SURFACE, surface)
+        if role == RESULT:
+            node.CreateClosedSurfaceRepresentation()
+        roles.store(node, "Checksum", _checksum(masks))
         roles.store(node, "VoxelMl", frame.grid.voxel_ml)
-        describe(node, result)
+        storeRecord(node, result)
     display = node.GetDisplayNode()
     display.SetPreferredDisplayRepresentationName3D(SURFACE)
-    display.SetSegmentOpacity3D(LIVER_ID, 0.4 if Label.LESION in masks else 1.0)
-    display.SetSegmentOpacity2DFill(LIVER_ID, 0.35)
+    display.SetSegmentOpacity3D(LIVER.segment_id, 0.4 if len(masks) > 1 else 1.0)  # what lies inside shows through
+    display.SetSegmentOpacity2DFill(LIVER.segment_id, 0.35)
+    display.SetVisibility3D(role == RESULT)
     return node
 
 
-def describe(node: Any, result: Result) -> None:
-    roles.store(node, "Summary", result.summary())
-    lesions = node.GetSegmentation().GetSegment(LESION_ID)
-    if lesions is not None and lesions.GetName() in [structure_of(Label.LESION, flag).name for flag in (True, False)]:
-        lesions.SetName(structure_of(Label.LESION, result.has_candidates).name)
+def storeRecord(node: Any, record: Record) -> None:
+    roles.store(node, "Summary", record.summary())
+    lesions = node.GetSegmentation().GetSegment(LESIONS.segment_id)
+    if lesions is not None and lesions.GetName() in (LESIONS.name, CANDIDATES_NAME):
+        lesions.SetName(record.name_of(LESIONS))
 
 
-def storedResult(node: Any) -> Result:
-    """What was said of the result when it was written; it has no mask."""
-    return Result.from_summary(roles.stored(node, "Summary"))
+def storedRecord(node: Any) -> Record:
+    return Record.from_summary(roles.stored(node, "Summary"))
 
 
-def editedByHand(node: Any, frame: Frame) -> bool:
-    return _checksum(_parts(node, frame)) != roles.stored(node, "Checksum")
+def referenceOf(node: Any, frame: Frame, segmentId: str = "") -> Patch:
+    """A reference on its own grid: one segment, or else the liver among them."""
+    segments = described(node, frame, onScan=False)
+    return segments[segmentId].mask() if segmentId else read_segments(list(segments.values())).masks[LIVER]
 
 
-def labelsOf(node: Any, frame: Frame) -> tuple[np.ndarray, Box]:
-    """The node as it is now, as result labels on a box. A segment added by hand counts if it is named as a lesion."""
-    meanings = {}
-    parts = _parts(node, frame)
-    for segmentId in parts:
-        number = segmentId[len(_ID) :]
-        byName = meaning_of(node.GetSegmentation().GetSegment(segmentId).GetName()) == Label.LESION
-        meanings[segmentId] = int(number) if segmentId.startswith(_ID) and number.isdecimal() else Label.LESION * byName
-    box = union([NOWHERE, *(part for _, part in parts.values())])
-    labels = np.zeros(shape_of(box), np.uint8)
-    for segmentId in sorted(
-        filter(meanings.get, parts), key=lambda key: (meanings[key] <= Label.LESION, meanings[key])
-    ):
-        mask, part = parts[segmentId]
-        if mask.size:
-            np.copyto(labels[within(part, box)], np.uint8(meanings[segmentId]), where=mask)
-    return labels, box
-
-
-def referenceOf(node: Any, frame: Frame, segmentId: str = "") -> Volume:
-    """A reference on its own grid: one segment, or else those named as liver and lesions."""
-    names = {key: node.GetSegmentation().GetSegment(key).GetName() for key in segmentIds(node)}
-    chosen = [segmentId] if segmentId else [key for key in names if len(names) == 1 or meaning_of(names[key])]
-    found = [
-        Volume(np.isin(layer.voxels, [v for v in ids if ids[v] in chosen]), layer.grid)
-        for layer, ids in layers(node, frame)
-        if set(chosen) & set(ids.values())
-    ]
-    if not found or not (segmentId or len(names) == 1 or any(meaning_of(names[key]) == Label.LIVER for key in chosen)):
-        raise InputError("The reference has no painted segment that is named as the liver. Choose its segment.")
-    grid = found[0].grid
-    ends = np.rint(grid.indices(np.vstack([frame.grid.corners(0), *(item.grid.corners(0) for item in found)]))).astype(
-        int
-    )
-    whole = grid.extended(box_of(ends))
-    return Volume(np.logical_or.reduce([nearest(item, whole).voxels for item in found]), whole)
-
-
-def _parts(node: Any, frame: Frame) -> dict[str, tuple[np.ndarray, Box]]:
-    parts: dict[str, tuple[np.ndarray, Box]] = dict.fromkeys(segmentIds(node), (np.zeros((0, 0, 0), bool), NOWHERE))
-    for layer, ids in layers(node, frame):
-        voxels, box = onVolume(layer, frame)
-        for value, segmentId in ids.items():
-            mask = voxels == value
-            used = bounds(mask)
-            parts[segmentId] = mask[used], nested(used, box)
-    return parts
-
-
-def _checksum(parts: Mapping[str, tuple[np.ndarray, Box]]) -> dict[str, list[int]]:
-    return {
-        segmentId: [
-            zlib.crc32(np.packbits(mask).data),
-            *(int(end) for part in box for end in (part.start, part.stop) if mask.size),
-        ]
-        for segmentId, (mask, box) in parts.items()
-    }
+def _checksum(masks: Mapping[str, Patch]) -> dict[str, list[int]]:
+    checksum = {}
+    for segmentId, mask in masks.items():
+        ends = [int(end) for span in mask.box for end in (span.start, span.stop)] if mask.voxels.size else []
+        checksum[segmentId] = [zlib.crc32(np.packbits(mask.voxels).data), *ends]
+    return checksum

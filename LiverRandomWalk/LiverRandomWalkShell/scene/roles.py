@@ -13,9 +13,11 @@ from LiverRandomWalkLib.core.errors import InputError
 
 from .frames import Frame, matrixOf
 
-FORMAT = 1
+FORMAT = 2
 _PREFIX = "LiverRandomWalk."
-ROLE, _VOLUME, _FORMAT = _PREFIX + "Role", _PREFIX + "Volume", _PREFIX + "Format"
+ROLE, _VOLUME, _FORMAT, _TRANSFORM, _FOLDER = (
+    _PREFIX + name for name in ("Role", "Volume", "Format", "Transform", "Folder")
+)
 
 
 def owned(volume: Any) -> list[Any]:
@@ -35,15 +37,22 @@ def find(volume: Any, role: str) -> Any:
     return next(iter(findAll(volume, role)), None)
 
 
-def create(volume: Any, role: str, className: str, title: str) -> Any:
-    scene = slicer.mrmlScene
-    node = scene.AddNewNodeByClass(className, scene.GenerateUniqueName(f"{volume.GetName()} {title}"))
+def create(volume: Any, role: str, className: str, title: str, hidden: bool = False) -> Any:
+    """A new node in the volume's folder or, if `hidden`, in no list at all."""
+    node = slicer.mrmlScene.CreateNodeByClass(className)
+    node.UnRegister(None)  # Python holds it from here on
+    node.SetName(slicer.mrmlScene.GenerateUniqueName(f"{volume.GetName()} {title}"))
+    node.SetHideFromEditors(hidden)
+    node.SetAttribute(_FORMAT, str(FORMAT))
+    slicer.mrmlScene.AddNode(node)
     if node.IsA("vtkMRMLTransformableNode"):
         place(node, volume)
     if node.IsA("vtkMRMLDisplayableNode"):
         node.CreateDefaultDisplayNodes()
+    if not hidden:
+        hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+        hierarchy.CreateItem(_folder(hierarchy, volume), node)
     node.SetNodeReferenceID(_VOLUME, volume.GetID())
-    node.SetAttribute(_FORMAT, str(FORMAT))
     node.SetAttribute(ROLE, role)
     return node
 
@@ -52,32 +61,40 @@ def ensure(volume: Any, role: str, className: str, title: str) -> Any:
     return find(volume, role) or create(volume, role, className, title)
 
 
+def upgrade(node: Any) -> bool:
+    """Mark a node as of today's format. True if it was of format 1."""
+    isOld = node.GetAttribute(_FORMAT) == "1"
+    if isOld:
+        node.SetAttribute(_FORMAT, str(FORMAT))
+    return isOld
+
+
 def followVolume(frame: Frame) -> None:
     """Give the volume's nodes its transform, if it was put under another since they were made.
 
-    A volume that was hardened has moved its own voxels instead; its nodes then stay where they are.
+    Nodes that the user put under a transform of their own stay there. So do all if the volume was
+    hardened, which has moved its own voxels instead.
     """
     for node in owned(frame.volume):
-        made = stored(node, "IjkToRas")
-        if (
-            made
-            and node.GetTransformNodeID() != frame.volume.GetTransformNodeID()
-            and np.allclose(made, frame.ijkToRas, atol=1e-3)
-        ):
-            node.SetAndObserveTransformNodeID(frame.volume.GetTransformNodeID())
+        made, transform = stored(node, "IjkToRas"), node.GetTransformNodeID()
+        isBehind = transform == node.GetNodeReferenceID(_TRANSFORM) != frame.volume.GetTransformNodeID()
+        if made and isBehind and np.allclose(made, frame.ijkToRas, atol=1e-3):
+            place(node, frame.volume)
 
 
 def place(node: Any, volume: Any) -> None:
     """Ready a node for contents in the volume's own coordinates."""
     store(node, "IjkToRas", matrixOf(volume.GetIJKToRASMatrix).tolist())
+    node.SetNodeReferenceID(_TRANSFORM, volume.GetTransformNodeID())
     node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
 
 
 def release(node: Any, suffix: str) -> None:
-    """Leave the node to the user: hidden, renamed, and never written to again."""
-    node.RemoveAttribute(ROLE)
-    node.SetName(slicer.mrmlScene.GenerateUniqueName(f"{node.GetName()} {suffix}"))
-    node.SetDisplayVisibility(False)
+    """Leave the node, if there is one, to the user: hidden, renamed, and never written to again."""
+    if node is not None:
+        node.RemoveAttribute(ROLE)
+        node.SetName(slicer.mrmlScene.GenerateUniqueName(f"{node.GetName()} {suffix}"))
+        node.SetDisplayVisibility(False)
 
 
 def remove(volume: Any, *roles: str) -> None:
@@ -94,3 +111,14 @@ def store(node: Any, name: str, value: Any) -> None:
 def stored(node: Any, name: str) -> Any:
     text = node.GetAttribute(_PREFIX + name) if node is not None else None
     return json.loads(base64.b64decode(text)) if text else None
+
+
+def _folder(hierarchy: Any, volume: Any) -> int:
+    """The folder of the volume's nodes, which lies beside it: in its study, if it has one."""
+    for item in filter(None, map(hierarchy.GetItemByDataNode, owned(volume))):
+        if hierarchy.GetItemAttribute(hierarchy.GetItemParent(item), _FOLDER):
+            return hierarchy.GetItemParent(item)
+    item = hierarchy.GetItemByDataNode(volume) or hierarchy.CreateItem(hierarchy.GetSceneItemID(), volume)
+    folder = hierarchy.CreateFolderItem(hierarchy.GetItemParent(item), f"{volume.GetName()} liver results")
+    hierarchy.SetItemAttribute(folder, _FOLDER, "1")
+    return folder

@@ -16,76 +16,77 @@ import numpy as np
 import slicer
 
 from LiverRandomWalkLib.core.errors import InputError
-from LiverRandomWalkLib.core.grid import Box, box_of, start_of
-from LiverRandomWalkLib.core.labels import Label, Seed
-from LiverRandomWalkLib.core.structures import Structure, meaning_of
-from LiverRandomWalkLib.preprocess.morphology import moved, union
+from LiverRandomWalkLib.core.grid import box_of, shape_of, start_of
+from LiverRandomWalkLib.core.patch import Patch, union
+from LiverRandomWalkLib.core.structures import (
+    ERASER,
+    LESIONS,
+    LIVER,
+    NOT_LIVER,
+    OTHER_LABELS,
+    STRUCTURES,
+    Structure,
+    identify,
+    structure_of_label,
+)
+from LiverRandomWalkLib.editing.edits import Edits
+from LiverRandomWalkLib.walker.solve import INSIDE, OUTSIDE
 
 from . import roles
 from .frames import Frame
-from .segments import LABELMAP, addSegment, labelmapOf, layers, onVolume, segmentIds, setLabelmap
+from .segments import LABELMAP, addSegment, labelmapOf, layers, segmentsIn, setLabelmap
 
 ROLE = "Seeds"
-#: ID, seed value and look of the segments that are always there; the automatic ones come last.
-STANDARD = {
-    "Liver": (Seed.LIVER, Structure("Liver", (255, 210, 0))),
-    "Background": (Seed.BACKGROUND, Structure("Not liver", (0, 170, 255))),
-    "Lesion": (Seed.LESION, Structure("Lesion", (60, 220, 90))),
-    "AutomaticLiver": (Seed.LIVER, Structure("Automatic: liver", (235, 200, 120))),
-    "AutomaticBackground": (Seed.BACKGROUND, Structure("Automatic: not liver", (120, 160, 210))),
+#: The ID, brush, name and colour of the segments that are always there.
+_STANDARD = {
+    "Liver": (LIVER, "Liver", (255, 210, 0)),
+    "Background": (NOT_LIVER, "Not liver", NOT_LIVER.colour),
+    "Lesion": (LESIONS, "Lesion", (60, 220, 90)),
+    "AutomaticLiver": (LIVER, "Automatic: liver", (235, 200, 120)),
+    "AutomaticBackground": (NOT_LIVER, "Automatic: not liver", (120, 160, 210)),
 }
-AUTOMATIC = ("AutomaticLiver", "AutomaticBackground")
-NO_EDITS = np.zeros((0, 3), int), np.zeros(0, np.uint8)
+_AUTOMATIC = {"AutomaticLiver": INSIDE, "AutomaticBackground": OUTSIDE}
 
 
-def setAutomatic(frame: Frame, automatic: np.ndarray, box: Box) -> bool:
+def setAutomatic(frame: Frame, automatic: Patch) -> bool:
     """Make the seeds node, or put other automatic seeds under its edits. False if it has these already."""
     node = roles.find(frame.volume, ROLE)
-    packed = base64.b64encode(zlib.compress(np.ascontiguousarray(automatic).data, 2)).decode()
-    record = {"box": [[part.start, part.stop] for part in box], "voxels": packed}
-    if roles.stored(node, "Automatic") == record:
+    packed = base64.b64encode(zlib.compress(np.ascontiguousarray(automatic.voxels).data, 2)).decode()
+    stored = {"box": [[span.start, span.stop] for span in automatic.box], "voxels": packed}
+    if roles.stored(node, "Automatic") == stored:
         return False
-    kept = edits(node, frame) if node is not None else NO_EDITS
+    kept = edits(node, frame)
     if node is None:
         node = roles.create(frame.volume, ROLE, "vtkMRMLSegmentationNode", "seeds")
         node.GetDisplayNode().SetVisibility3D(False)
         node.SetDisplayVisibility(False)
-    roles.store(node, "Automatic", record)
+    roles.store(node, "Automatic", stored)
     roles.store(node, "Shape", frame.grid.shape)
-    _fill(node, frame, *kept)
+    setEdits(node, frame, kept)
     return True
 
 
-def reset(node: Any, frame: Frame) -> None:
-    """Back to the automatic seeds alone."""
-    _fill(node, frame, *NO_EDITS)
-
-
-def _fill(node: Any, frame: Frame, indices: np.ndarray, values: np.ndarray) -> None:
+def setEdits(node: Any, frame: Frame, painted: Edits) -> None:
     """All segments share one labelmap: the automatic seeds, with these edits over them."""
-    segmentation = node.GetSegmentation()
-    automatic, automaticBox = _original(node)
-    box = union([automaticBox, box_of(indices)])
-    voxels = moved(automatic, automaticBox, box)
+    automatic = _original(node, frame)
+    labels = automatic.on(union([automatic.box, *map(box_of, painted.values())]))
     with slicer.util.NodeModify(node):
         roles.place(node, frame.volume)
         node.SetReferenceImageGeometryParameterFromVolumeNode(frame.volume)
-        for segmentId, (_, structure) in STANDARD.items():
-            if segmentation.GetSegment(segmentId) is None:
-                addSegment(node, segmentId, structure, {LABELMAP: slicer.vtkOrientedImageData()})
-        seedOf = seedValues(node)
-        numbers = {key: int(STANDARD[key][0]) for key in AUTOMATIC}
-        numbers.update({key: number for number, key in enumerate((key for key in seedOf if key not in AUTOMATIC), 3)})
-        numberOfSeed = np.zeros(256, np.uint8)
-        for key in reversed(seedOf):
-            if key not in AUTOMATIC:
-                numberOfSeed[seedOf[key]] = numbers[key]
-        voxels[tuple((indices - start_of(box)).T)] = numberOfSeed[values]
-        image = labelmapOf(voxels, box, frame)
+        for segmentId, (_, name, colour) in _STANDARD.items():
+            if node.GetSegmentation().GetSegment(segmentId) is None:
+                look = Structure(segmentId, name, 0, colour)
+                addSegment(node, segmentId, look, {LABELMAP: slicer.vtkOrientedImageData()})
+        brushes = {key: brush for key, brush in _brushes(node).items() if key not in _AUTOMATIC}
+        numbers = {**_AUTOMATIC, **{key: number for number, key in enumerate(brushes, len(_AUTOMATIC) + 1)}}
+        for brush, indices in painted.items():
+            number = next((numbers[key] for key in brushes if brushes[key] == brush), 0)  # the eraser has none
+            labels.voxels[tuple((indices - start_of(labels.box)).T)] = number
+        image = labelmapOf(labels, frame)
         for key, number in numbers.items():
-            setLabelmap(segmentation.GetSegment(key), image, number)
+            setLabelmap(node.GetSegmentation().GetSegment(key), image, number)
         image.Modified()
-    for segmentId in AUTOMATIC:
+    for segmentId in _AUTOMATIC:
         node.GetDisplayNode().SetSegmentOpacity2DFill(segmentId, 0.4)
         node.GetDisplayNode().SetSegmentOpacity2DOutline(segmentId, 0.0)
 
@@ -95,56 +96,57 @@ def fits(node: Any, frame: Frame) -> bool:
     return tuple(roles.stored(node, "Shape")) == frame.grid.shape
 
 
-def seedValues(node: Any) -> dict[str, int]:
-    """The seed value of each segment. An added one is a lesion by its name, or else a structure of its own."""
-    known = roles.stored(node, "Others") or {}
-    values = {}
-    for segmentId in segmentIds(node):
-        if segmentId in STANDARD:
-            values[segmentId] = int(STANDARD[segmentId][0])
-        elif meaning_of(node.GetSegmentation().GetSegment(segmentId).GetName()) == Label.LESION:
-            values[segmentId] = int(Seed.LESION)
-        else:
-            if segmentId not in known:
-                known[segmentId] = Seed.FIRST_OTHER + len(known)
-                if known[segmentId] >= Seed.ERASED:
-                    raise InputError("There are too many seed segments. Reset the seeds.")
-                roles.store(node, "Others", known)
-            values[segmentId] = known[segmentId]
-    return values
+def edits(node: Any, frame: Frame) -> Edits:
+    """All that differs from the automatic seeds."""
+    if node is None:
+        return {}
+    original, current, brushOf = _original(node, frame), list(layers(node, frame)), _brushes(node)
+    box = union([original.box, *(layer.box for layer, _ in current)])
 
+    def onBox(patch: Patch) -> np.ndarray:
+        return patch.voxels if patch.box == box else patch.on(box).voxels
 
-def edits(node: Any, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-    """The array indices and seed values of all that differs from the automatic seeds."""
-    original, originalBox = _original(node)
-    values = seedValues(node)
-    found = [(*onVolume(layer, frame), ids) for layer, ids in layers(node, frame)]
-    box = union([originalBox, *(part for _, part, _ in found)])
-    original = original if box == originalBox else moved(original, originalBox, box)
     # Most layers number the automatic segments as they were made, so only the voxels that differ are looked at.
-    current = [(voxels if part == box else moved(voxels, part, box), ids) for voxels, part, ids in found]
-    suspect = np.zeros(original.shape, bool)
-    asMade = [all(ids.get(STANDARD[name][0]) == name for name in AUTOMATIC) for _, ids in current]
-    for (voxels, _), same in zip(current, asMade):
-        suspect |= voxels != (original if same else 0)
-    flat = np.flatnonzero(suspect if any(asMade) else suspect | (original != 0))
-    before = original.ravel()[flat]
-    painted, automatic = np.zeros((2, len(flat)), np.uint8)
-    indices = np.unravel_index(flat, original.shape) if len(flat) else (flat,) * 3
-    for voxels, ids in current:
-        here = voxels[indices]
-        for labelValue, segmentId in ids.items():
-            (automatic if segmentId in AUTOMATIC else painted)[here == labelValue] = values[segmentId]
-    changed = np.where(automatic > 0, automatic, np.uint8(Seed.ERASED)) * (automatic != before)
-    seeds = np.where(painted > 0, painted, changed)
-    return np.column_stack(indices)[seeds > 0] + start_of(box), seeds[seeds > 0]
+    asMade = [all(ids.get(number) == key for key, number in _AUTOMATIC.items()) for _, ids in current]
+    differs = np.zeros(shape_of(box), bool) if any(asMade) else onBox(original) > 0
+    for (layer, _), isAsMade in zip(current, asMade):
+        differs |= onBox(layer) != (onBox(original) if isAsMade else 0)
+    indices = np.column_stack(np.unravel_index(np.flatnonzero(differs), differs.shape or (1, 1, 1))) + start_of(box)
+    before, brushes = original.values_at(indices), [*brushOf.values(), ERASER]
+    chosen = np.where(np.isin(before, (INSIDE, OUTSIDE)), len(brushes) - 1, -1)  # erased, unless a segment is there
+    segments = [(key, layer.values_at(indices) == value) for layer, ids in current for value, key in ids.items()]
+    for key, isThere in sorted(segments, key=lambda segment: segment[0] not in _AUTOMATIC):
+        chosen[isThere] = np.where(before[isThere] == _AUTOMATIC.get(key, -1), -1, list(brushOf).index(key))
+    found = {
+        brush: indices[np.isin(chosen, np.flatnonzero([other == brush for other in brushes]))] for brush in brushes
+    }
+    return {brush: own for brush, own in found.items() if len(own)}
 
 
-def _original(node: Any) -> tuple[np.ndarray, Box]:
-    saved = roles.stored(node, "Automatic")
-    return _unpacked(saved["voxels"]).reshape([stop - start for start, stop in saved["box"]]), tuple(
-        slice(*ends) for ends in saved["box"]
-    )
+def _brushes(node: Any) -> dict[str, Structure]:
+    """What each segment paints. An added one is the structure that it is named as, or else one of the user's own."""
+    stored, segments = roles.stored(node, "Others") or {}, segmentsIn(node)
+    labels, brushes = dict(stored), {key: _STANDARD[key][0] for key in segments if key in _STANDARD}
+    if roles.upgrade(node):  # format 1 noted every added segment but those that it took for lesions
+        labels = {**{key: LESIONS.label for key in segments if key not in _STANDARD}, **labels}
+    for key, segment in ((key, segments[key]) for key in segments if key not in _STANDARD):
+        named = identify(segment.GetName())
+        if named is None and key not in labels:
+            free = set(OTHER_LABELS) - set(labels.values()) - {structure.label for structure in STRUCTURES}
+            if not free:
+                raise InputError("There are too many seed segments. Reset the seeds.")
+            labels[key] = min(free)
+        colour = tuple(round(255 * channel) for channel in segment.GetColor())
+        brushes[key] = named or structure_of_label(labels[key], segment.GetName(), colour)
+    if labels != stored:
+        roles.store(node, "Others", labels)
+    return brushes
+
+
+def _original(node: Any, frame: Frame) -> Patch:
+    stored = roles.stored(node, "Automatic")
+    box = tuple(slice(*ends) for ends in stored["box"])
+    return Patch(_unpacked(stored["voxels"]).reshape(shape_of(box)), frame.grid, box)
 
 
 @lru_cache(maxsize=1)

@@ -1,7 +1,8 @@
-"""Segments as boxes of a volume's array. Slicer's own helpers copy the whole volume for each one."""
+"""Segments as patches of a volume's array. Slicer's own helpers copy the whole volume for each one."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,29 +11,29 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from LiverRandomWalkLib.core.grid import NOWHERE, Box, Grid
+from LiverRandomWalkLib.core.grid import Grid, box_of
+from LiverRandomWalkLib.core.patch import Patch, grown, is_empty
 from LiverRandomWalkLib.core.structures import Structure
 from LiverRandomWalkLib.core.volume import Volume
-from LiverRandomWalkLib.preprocess.morphology import grown, within
-from LiverRandomWalkLib.preprocess.resample import nearest
+from LiverRandomWalkLib.imaging.resample import mask_on
+from LiverRandomWalkLib.io.segments import Segment
 
-from .frames import SWAP, Frame, matrixOf, toWorld
+from .frames import RAS_TO_LPS, SWAP, Frame, matrixOf, toWorld
 
 LABELMAP, SURFACE = "Binary labelmap", "Closed surface"
 
 
-def segmentIds(node: Any) -> list[str]:
+def segmentsIn(node: Any) -> dict[str, Any]:
     segmentation = node.GetSegmentation()
-    return [segmentation.GetNthSegmentID(n) for n in range(segmentation.GetNumberOfSegments())]
+    ids = (segmentation.GetNthSegmentID(n) for n in range(segmentation.GetNumberOfSegments()))
+    return {segmentId: segmentation.GetSegment(segmentId) for segmentId in ids}
 
 
-def stamp(node: Any) -> list[tuple[str, str, int]]:
-    """Changes when any segment's voxels or name do."""
-    found = [(key, node.GetSegmentation().GetSegment(key)) for key in segmentIds(node)]
-    return [
-        (key, item.GetName(), image.GetMTime() if (image := item.GetRepresentation(LABELMAP)) else 0)
-        for key, item in found
-    ]
+def stamp(node: Any) -> tuple[object, ...]:
+    """A value that changes when the node, or any segment's voxels or name, do."""
+    images = {key: segment.GetRepresentation(LABELMAP) for key, segment in segmentsIn(node).items()}
+    names = [segment.GetName() for segment in segmentsIn(node).values()]
+    return node, names, [(key, image and image.GetMTime()) for key, image in images.items()]
 
 
 def addSegment(node: Any, segmentId: str, structure: Structure, representations: Mapping[str, Any]) -> None:
@@ -46,47 +47,68 @@ def addSegment(node: Any, segmentId: str, structure: Structure, representations:
     node.GetSegmentation().AddSegment(segment, segmentId)
 
 
-def layers(node: Any, frame: Frame) -> Iterator[tuple[Volume, dict[int, str]]]:
-    """Each labelmap in the library's frame, as a view of its memory, with the segment of each value."""
-    segmentation = node.GetSegmentation()
-    if not segmentation.ContainsRepresentation(LABELMAP):
+def described(node: Any, frame: Frame, onScan: bool = True) -> dict[str, Segment]:
+    """Each segment as the library reads those of a file: on the scan's grid, or else on the node's own."""
+
+    def maskOf(layer: Patch, value: int) -> Patch:
+        return layer.like(layer.voxels == value).trimmed()
+
+    masks = {
+        segmentId: functools.cache(functools.partial(maskOf, layer, value))
+        for layer, ids in layers(node, frame, onScan)
+        for value, segmentId in ids.items()
+    }
+    found = {}
+    for key, segment in segmentsIn(node).items():
+        tag, mask = vtk.reference(""), masks.get(key, functools.partial(Patch.zeros, frame.grid))
+        segment.GetTag("TerminologyEntry", tag)
+        found[key] = Segment.in_slicer(key, segment.GetName(), segment.GetLabelValue(), str(tag), mask)
+    return found
+
+
+def layers(node: Any, frame: Frame, onScan: bool = True) -> Iterator[tuple[Patch, dict[int, str]]]:
+    """Each labelmap, if possible as a view of its memory, with the segment of each value."""
+    if not node.GetSegmentation().ContainsRepresentation(LABELMAP):
         node.CreateBinaryLabelmapRepresentation()
     shared: dict[Any, dict[int, str]] = {}
-    for segmentId in segmentIds(node):
-        segment = segmentation.GetSegment(segmentId)
+    for segmentId, segment in segmentsIn(node).items():
         shared.setdefault(segment.GetRepresentation(LABELMAP), {})[segment.GetLabelValue()] = segmentId
+    isLocal = frame.isRegularised and node.GetTransformNodeID() == frame.volume.GetTransformNodeID()
     for image, ids in shared.items():
         if image is None or image.IsEmpty() or image.GetPointData().GetScalars() is None:
             continue
         voxels = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
-        affine = frame.fromWorld @ toWorld(node) @ matrixOf(image.GetImageToWorldMatrix) @ SWAP
+        affine = (
+            (RAS_TO_LPS if isLocal else frame.fromWorld @ toWorld(node)) @ matrixOf(image.GetImageToWorldMatrix) @ SWAP
+        )
         affine[:3, 3] += affine[:3, :3] @ image.GetExtent()[4::-2]
-        yield Volume(voxels, Grid(voxels.shape, affine)), ids
+        layer, grid = Volume(voxels, Grid(voxels.shape, affine)), frame.grid
+        if not (onScan or isLocal):
+            corners = np.vstack([grid.corners(0), layer.grid.corners(0)])
+            grid = layer.grid.extended(box_of(np.rint(layer.grid.indices(corners)).astype(int)))
+        patch = _patchOf(layer, frame.localGrid if isLocal else grid)
+        yield Patch(patch.voxels, grid, patch.box), ids
 
 
-def onVolume(layer: Volume, frame: Frame) -> tuple[np.ndarray, Box]:
-    """A layer on a box of the volume's array; without a copy if their voxels coincide."""
-    start = np.rint(frame.grid.indices(layer.grid.affine[None, :3, 3])[0]).astype(int)
-    whole = tuple(slice(int(a), int(a) + n) for a, n in zip(start, layer.grid.shape))
-    box = frame.grid.box_around(layer.grid.corners())
-    if any(part.start == part.stop for part in box):
-        return np.zeros((0, 0, 0), np.uint8), NOWHERE
-    if frame.grid.extended(whole).matches(layer.grid):
-        box = grown(whole, 0, frame.grid.shape)
-        return layer.voxels[within(box, whole)], box
-    return nearest(layer, frame.grid.crop(box)).voxels, box
-
-
-def labelmapOf(voxels: np.ndarray, box: Box, frame: Frame) -> Any:
+def labelmapOf(patch: Patch, frame: Frame) -> Any:
     image = slicer.vtkOrientedImageData()
     image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(frame.ijkToRas))
-    if voxels.size:
-        image.SetExtent(*(end for part in reversed(box) for end in (part.start, part.stop - 1)))
+    if patch.voxels.size:
+        image.SetExtent(*(end for span in reversed(patch.box) for end in (span.start, span.stop - 1)))
         image.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
-        numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(voxels.shape)[...] = voxels
+        numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(patch.voxels.shape)[...] = patch.voxels
     return image
 
 
 def setLabelmap(segment: Any, image: Any, value: int = 1) -> None:
     segment.SetLabelValue(value)
     segment.AddRepresentation(LABELMAP, image)
+
+
+def _patchOf(layer: Volume, grid: Grid) -> Patch:
+    start = np.rint(grid.indices(layer.grid.affine[None, :3, 3])[0]).astype(int)
+    box = box_of(np.array([start, start + layer.grid.shape - 1]))
+    inside = grown(box, 0, grid.shape)
+    if is_empty(inside) or not grid.extended(box).matches(layer.grid):
+        return mask_on(Patch.of(layer), grid)
+    return Patch(Patch(layer.voxels, grid, box).view(inside), grid, inside)

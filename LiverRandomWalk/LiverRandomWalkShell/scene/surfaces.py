@@ -10,25 +10,40 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from LiverRandomWalkLib.core.mesh import Mesh
+from LiverRandomWalkLib.imaging.mesh import Mesh
 
-from .frames import Frame, apply
+from . import roles
+from .frames import Frame
 
 
 def polyDataOf(mesh: Mesh, frame: Frame) -> Any:
     """In the volume's own RAS, for a node under the same transform."""
     points, cells, surface = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
-    points.SetData(numpy_support.numpy_to_vtk(apply(frame.toLocal, mesh.points).astype(np.float32), deep=True))
+    points.SetData(numpy_support.numpy_to_vtk(frame.toLocal(mesh.points).astype(np.float32), deep=True))
     offsets, corners = np.arange(0, mesh.triangles.size + 1, 3), mesh.triangles.ravel()
     cells.SetData(
         *(numpy_support.numpy_to_vtkIdTypeArray(array.astype(np.int64), deep=True) for array in (offsets, corners))
     )
     surface.SetPoints(points)
     surface.SetPolys(cells)
-    normals = mesh.normals @ frame.fromLocal[:3, :3]
+    normals = mesh.normals @ np.linalg.inv(frame.toLocalMatrix)[:3, :3]
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-9)
     surface.GetPointData().SetNormals(numpy_support.numpy_to_vtk(normals.astype(np.float32), deep=True))
     return surface
+
+
+def showOnly(volume: Any, role: str | None) -> None:
+    """Show the distance map or the resection in 3D, or with None the plain result: their surfaces coincide."""
+    for name in ("Distance", "Sides"):
+        for node in roles.findAll(volume, name):
+            for index in range(node.GetNumberOfDisplayNodes()):  # the legend is one of them
+                node.GetNthDisplayNode(index).SetVisibility(name == role)
+    for node in roles.findAll(volume, "Result"):
+        node.GetDisplayNode().SetVisibility3D(role is None)
+
+
+def isShown(volume: Any, role: str) -> bool:
+    return any(node.GetDisplayVisibility() for node in roles.findAll(volume, role))
 
 
 def paint(model: Any, name: str, values: np.ndarray, stops: Sequence[tuple[float, Sequence[int]]]) -> None:

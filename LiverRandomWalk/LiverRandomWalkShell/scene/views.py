@@ -6,7 +6,21 @@ from typing import Any
 
 import slicer
 
-from .frames import Frame, apply
+from LiverRandomWalkLib.core.volume import Volume
+
+from .frames import RAS_TO_LPS, SWAP, Frame, apply
+
+_EARLIER_FOREGROUND = "LiverRandomWalk.Foreground."
+
+
+def addScan(scan: Volume, name: str) -> Any:
+    """A volume node in the abdominal window, shown in the slice views."""
+    name = slicer.mrmlScene.GenerateUniqueName(name)
+    volume = slicer.util.addVolumeFromArray(scan.voxels, RAS_TO_LPS @ scan.grid.affine @ SWAP, name)
+    volume.GetDisplayNode().SetAutoWindowLevel(False)
+    volume.GetDisplayNode().SetWindowLevel(400, 40)
+    centreOn(Frame(volume), scan.grid.corners().mean(axis=0))
+    return volume
 
 
 def jumpTo(frame: Frame, point: Any) -> None:
@@ -15,15 +29,41 @@ def jumpTo(frame: Frame, point: Any) -> None:
         node.JumpSliceByCentering(*apply(frame.toWorld, point).tolist())
 
 
-def centre3D() -> None:
+def centreOn(frame: Frame, point: Any) -> None:
+    """Show the volume in the slice views, at this point, and centre the 3D views."""
+    for view in _sliceViews():
+        view.SetBackgroundVolumeID(frame.volume.GetID())
+    jumpTo(frame, point)
     manager = slicer.app.layoutManager()
     for index in range(manager.threeDViewCount if manager else 0):
         manager.threeDWidget(index).threeDView().resetFocalPoint()
 
 
-def showInSlices(volume: Any, overlay: Any = None) -> None:
-    for node in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
-        node.SetBackgroundVolumeID(volume.GetID())
-        node.SetForegroundVolumeID(overlay.GetID() if overlay else None)
-        if overlay:
-            node.SetForegroundOpacity(0.5)
+def showOverlay(image: Any, visible: bool) -> None:
+    """Lay an image over the slices, or give them back the foreground that they had before."""
+    for view in _sliceViews():
+        role, isShown = _EARLIER_FOREGROUND + view.GetLayoutName(), view.GetForegroundVolumeID() == image.GetID()
+        if visible and not isShown:
+            image.SetNodeReferenceID(role, view.GetForegroundVolumeID())
+            image.SetAttribute(role, str(view.GetForegroundOpacity()))
+            view.SetForegroundVolumeID(image.GetID())
+            view.SetForegroundOpacity(0.5)
+        elif isShown and not visible:
+            view.SetForegroundVolumeID(image.GetNodeReferenceID(role))
+            view.SetForegroundOpacity(float(image.GetAttribute(role) or 0))
+
+
+def isOverlay(image: Any) -> bool:
+    return any(view.GetForegroundVolumeID() == image.GetID() for view in _sliceViews())
+
+
+def showChart(chart: Any) -> None:
+    """Slicer would put the plot in place of the 3D view. This layout has both."""
+    layout = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
+    if layout is not None:
+        layout.SetViewArrangement(layout.SlicerLayoutConventionalPlotView)
+    slicer.modules.plots.logic().ShowChartInLayout(chart)
+
+
+def _sliceViews() -> list[Any]:
+    return slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
 from typing import Callable
 
 from ...core.errors import InputError
 from ...core.progress import Progress
+from ...core.volume import Glimpse
 from .descriptions import ARTERIAL, LATE, PORTAL, UNENHANCED, UNFIT
 from .stacks import Stack, listing
 
@@ -16,15 +16,6 @@ _SHORTEST_MM = 100.0  # a shorter run tracks the bolus
 _THICKEST_MM = 7.6
 #: Two reconstructions of one pass differ by less than this in the liver; two phases by more.
 _SAME_PHASE_HU = 8.0
-
-
-@dataclass(frozen=True)
-class Glimpse:
-    """What a quick look finds of the liver in a series."""
-
-    liver_ml: float = 0.0
-    is_whole: bool = False
-    liver_hu: float = 0.0
 
 
 def choose(

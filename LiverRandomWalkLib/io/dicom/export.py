@@ -3,41 +3,40 @@
 from __future__ import annotations
 
 import io
+import json
 import warnings
+from collections.abc import Mapping
 
-from ...core.labels import segments_of
 from ...core.result import Result
-from ...core.structures import structure_of
-from ...core.volume import Volume
+from ...core.segmentation import Segmentation
 from ..atomic import blank_seal, sealed
 from ..records import SIGNATURE
 from .references import patient_and_study
 
-PRIVATE_GROUP = 0x0009
+#: The private block that holds the seal and the record.
+PRIVATE_GROUP, _SEAL_ELEMENT, RECORD_ELEMENT = 0x0009, 1, 2
 
 
-def encode_dicom(result: Result, labels: Volume, kind: str) -> bytes:
-    """The sealed file. `labels` is the result on evenly spaced slices, which readers of both formats assume."""
-    assert result.mask is not None and result.mask.series is not None
-    segments = [
-        (structure_of(label, result.has_candidates), Volume(mask, labels.grid))
-        for label, mask in segments_of(labels.voxels).items()
-    ]
+def encode_dicom(result: Result, masks: Segmentation, fields: Mapping[str, str], kind: str) -> bytes:
+    """The sealed file. `masks` are the result's on evenly spaced slices."""
+    assert result.series is not None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the libraries' warnings quote the patient's name
-        study = patient_and_study(result.mask.series)
+        study = patient_and_study(result.series)
         if kind == "rtstruct":
             from .rtstruct import structure_set
 
-            dataset = structure_set(result, segments, study)
+            dataset = structure_set(result, masks, study)
         else:
             from .seg import segmentation
 
-            dataset = segmentation(result, segments, study)
+            dataset = segmentation(result, masks, study)
         dataset.update(study)
         dataset.SpecificCharacterSet = "ISO_IR 192"
         dataset.SeriesDescription = f"Liver, {result.status} (LiverRandomWalk, research only)"
-        dataset.private_block(PRIVATE_GROUP, SIGNATURE, create=True).add_new(1, "LO", blank_seal(result.is_corrected))
+        private = dataset.private_block(PRIVATE_GROUP, SIGNATURE, create=True)
+        private.add_new(_SEAL_ELEMENT, "LO", blank_seal(result.is_corrected))
+        private.add_new(RECORD_ELEMENT, "UT", json.dumps(fields))
         content = io.BytesIO()
         dataset.save_as(content)
     return sealed(content.getvalue())

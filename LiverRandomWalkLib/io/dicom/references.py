@@ -11,7 +11,7 @@ from pydicom.valuerep import DA, TM, validate_value
 
 from ...core.errors import OutputError
 from ...core.grid import Grid
-from ...core.volume import Series, SourceImage, Volume
+from ...core.volume import Series, SourceImage
 from .headers import PARSING_ERRORS, opened
 from .stacks import JITTER_MM
 
@@ -73,14 +73,13 @@ def instance_references(series: Series) -> list[Dataset]:
     return [image_reference(image, with_frame=False) for image in by_instance.values()]
 
 
-def images_on(grid: Grid, scan: Volume) -> list[SourceImage | None]:
+def images_on(grid: Grid, scan_grid: Grid, series: Series) -> list[SourceImage | None]:
     """The source image in the plane of each slice of `grid`; None where a slice lies between two."""
-    assert scan.series is not None
     spine = np.outer(np.arange(grid.shape[0]), [1, 0, 0])
     points = grid.points(spine)
-    nearest = np.rint(scan.grid.indices(points)[:, 0]).astype(int).clip(0, scan.grid.shape[0] - 1)
-    off_plane_mm = np.abs((points - scan.grid.points(np.outer(nearest, [1, 0, 0]))) @ grid.slice_normal)
-    return [scan.series.images[k] if mm < 2 * JITTER_MM else None for k, mm in zip(nearest, off_plane_mm)]
+    nearest = np.rint(scan_grid.indices(points)[:, 0]).astype(int).clip(0, scan_grid.shape[0] - 1)
+    off_plane_mm = np.abs((points - scan_grid.points(np.outer(nearest, [1, 0, 0]))) @ grid.slice_normal)
+    return [series.images[k] if mm < 2 * JITTER_MM else None for k, mm in zip(nearest, off_plane_mm)]
 
 
 def _valid_copy(source: Dataset, names: Any) -> Dataset:

@@ -13,10 +13,12 @@ from pydicom.uid import PYDICOM_IMPLEMENTATION_UID, ImplicitVRLittleEndian, RTSt
 
 from ... import __version__
 from ...core.errors import OutputError
+from ...core.grid import start_of
+from ...core.patch import Patch, union
 from ...core.result import Result
+from ...core.segmentation import Segmentation
 from ...core.structures import Code, Structure
-from ...core.volume import SourceImage, Volume
-from ...preprocess.morphology import bounds
+from ...core.volume import SourceImage
 from .contours import outlines
 from .references import image_reference, images_on, instance_references, item, source_header
 
@@ -24,13 +26,12 @@ _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"
 _CONTOUR_DATA = Tag("ContourData")
 
 
-def structure_set(result: Result, segments: list[tuple[Structure, Volume]], study: Dataset) -> Dataset:
+def structure_set(result: Result, masks: Segmentation, study: Dataset) -> Dataset:
     """Closed contours on evenly spaced planes. Readers would leave a missing slice empty, so it gets some too."""
-    scan, grid = result.mask, segments[0][1].grid
-    assert scan is not None and scan.series is not None
-    images = images_on(grid, scan)
-    spanned = scan.grid.box_around(grid.corners(0))[0]
-    if len(list(filter(None, images))) < spanned.stop - spanned.start:
+    assert result.series is not None
+    images = images_on(masks.grid, result.segmentation.grid, result.series)
+    used = union(mask.box for mask in result.segmentation.values())[0]
+    if not set(result.series.images[used]) <= set(images):
         raise OutputError(
             "The slices are so unevenly spaced that an RTSTRUCT cannot hold the volume: its readers assume even "
             "slices. Export a SEG instead."
@@ -44,15 +45,15 @@ def structure_set(result: Result, segments: list[tuple[Structure, Volume]], stud
     meta.ImplementationClassUID = PYDICOM_IMPLEMENTATION_UID
     meta.FileMetaInformationVersion, meta.FileMetaInformationGroupLength = b"\0\1", 0
     series = item(
-        SeriesInstanceUID=source_header(scan.series).SeriesInstanceUID,
-        ContourImageSequence=instance_references(scan.series),
+        SeriesInstanceUID=source_header(result.series).SeriesInstanceUID,
+        ContourImageSequence=instance_references(result.series),
     )
     referenced_study = item(
         ReferencedSOPClassUID=_STUDY_CLASS,
         ReferencedSOPInstanceUID=study.StudyInstanceUID,
         RTReferencedSeriesSequence=[series],
     )
-    numbered = list(enumerate(segments, 1))
+    numbered = list(enumerate(masks.items(), 1))
     dataset.update(
         item(
             SOPClassUID=RTStructureSetStorage,
@@ -77,7 +78,7 @@ def structure_set(result: Result, segments: list[tuple[Structure, Volume]], stud
                 item(
                     ROINumber=number,
                     ReferencedFrameOfReferenceUID=study.FrameOfReferenceUID,
-                    ROIName=structure.name,
+                    ROIName=result.name_of(structure),
                     ROIGenerationAlgorithm=result.provenance,
                 )
                 for number, (structure, _) in numbered
@@ -103,22 +104,21 @@ def _observation(number: int, structure: Structure) -> Dataset:
     observation = item(
         ObservationNumber=number,
         ReferencedROINumber=number,
-        RTROIIdentificationCodeSequence=coded(structure.kind),
-        RTROIInterpretedType="" if structure.region else "ORGAN",
+        RTROIIdentificationCodeSequence=coded(structure.code),
+        RTROIInterpretedType="" if structure.part_of else "ORGAN",
         ROIInterpreter="",
     )
-    if structure.region:
-        observation.AnatomicRegionSequence = coded(structure.region)
+    if structure.part_of:
+        observation.AnatomicRegionSequence = coded(structure.part_of.code)
     return observation
 
 
-def _contours(mask: Volume, images: list[SourceImage | None]) -> list[Dataset]:
-    mask = mask.crop((slice(None), *bounds(mask.voxels)[1:]))
+def _contours(mask: Patch, images: list[SourceImage | None]) -> list[Dataset]:
     contours = []
     for index in np.flatnonzero(mask.voxels.any(axis=(1, 2))):
-        image = images[index]
+        image = images[mask.box[0].start + index]
         for polygon in outlines(mask.voxels[index]):
-            points = mask.grid.points(np.insert(polygon, 0, index, axis=1))
+            points = mask.grid.points(np.insert(polygon, 0, index, axis=1) + start_of(mask.box))
             contour = item(ContourGeometricType="CLOSED_PLANAR", NumberOfContourPoints=len(points))
             if image is not None:
                 contour.ContourImageSequence = [image_reference(image)]

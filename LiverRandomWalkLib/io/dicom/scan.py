@@ -12,11 +12,11 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.formats import File
-from ...core.progress import Progress, part, silent
-from ...core.volume import Series, Volume
+from ...core.progress import Progress, silent, subtask
+from ...core.volume import Glimpse, Series, Volume
 from ..limits import check_grid
 from ..paths import contents_of, is_hidden, is_zip
-from .choice import Glimpse, choose
+from .choice import choose
 from .descriptions import UNFIT
 from .headers import DAMAGED, Slice, read_slices, slices_in
 from .pixels import stored_values
@@ -34,7 +34,7 @@ def read_study(
     `look` finds the liver in a candidate. `names` limits a folder or zip to those files.
     """
     files, wanted = _files(path, wanted, names)
-    slices, others = read_slices(files, part(progress, 0, 0.3))
+    slices, others = read_slices(files, subtask(progress, 0, 0.3))
     stacks = stacks_of(slices)
     if not stacks:
         raise InputError(_why_no_series(slices, others))
@@ -45,9 +45,9 @@ def read_study(
         except InputError:
             return Glimpse()
 
-    stack, reason = choose(stacks, wanted, look_at, part(progress, 0.3, 0.5))
+    stack, reason = choose(stacks, wanted, look_at, subtask(progress, 0.3, 0.5))
     others += Counter({"outside any stack of slices": len(slices) - sum(len(s.slices) for s in stacks)})
-    volume = _volume(stack, part(progress, 0.5, 1))
+    volume = _volume(stack, subtask(progress, 0.5, 1))
     notes, doubts = [], []
     if len(stacks) > 1:
         rest = listing(other for other in stacks if other is not stack)

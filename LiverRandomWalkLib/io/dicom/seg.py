@@ -11,9 +11,11 @@ from pydicom.valuerep import format_number_as_ds
 
 from ... import __version__
 from ...core.grid import Grid
+from ...core.patch import union
 from ...core.result import AUTOMATIC, MANUAL, Result
+from ...core.segmentation import Segmentation
 from ...core.structures import Structure
-from ...core.volume import SourceImage, Volume
+from ...core.volume import SourceImage
 from .references import REQUIRED, image_reference, images_on, instance_references, item, source_header
 
 _LEARNED = Code("123110", "DCM", "Artificial Intelligence")
@@ -23,19 +25,18 @@ _SOURCE_IMAGE = Code("121322", "DCM", "Source image for image processing operati
 _SEGMENTATION = Code("113076", "DCM", "Segmentation")
 
 
-def segmentation(result: Result, segments: list[tuple[Structure, Volume]], study: Dataset) -> Dataset:
+def segmentation(result: Result, masks: Segmentation, study: Dataset) -> Dataset:
     """Binary segments. Their geometry comes from the slices' positions, and from none of the source's spacing tags."""
-    scan, tilted = result.mask, segments[0][1].grid
-    assert scan is not None and scan.series is not None
-    grid, frames = _untilted(tilted, [mask.voxels for _, mask in segments])
+    assert result.series is not None
+    grid, frames = _untilted(masks)
     positions = grid.points(np.outer(np.arange(len(frames)), [1, 0, 0]))
-    series_uid = source_header(scan.series).SeriesInstanceUID
+    series_uid = source_header(result.series).SeriesInstanceUID
     dataset = highdicom.seg.Segmentation(
-        source_images=[_template(grid, study, series_uid, scan.series.images[0])],
+        source_images=[_template(grid, study, series_uid, result.series.images[0])],
         pixel_array=frames,
         plane_positions=[highdicom.PlanePositionSequence("PATIENT", point.round(5).tolist()) for point in positions],
         segmentation_type="BINARY",
-        segment_descriptions=[_description(n, structure, result) for n, (structure, _) in enumerate(segments, 1)],
+        segment_descriptions=[_description(n, structure, result) for n, structure in enumerate(masks, 1)],
         series_instance_uid=highdicom.UID(),
         series_number=900,
         sop_instance_uid=highdicom.UID(),
@@ -49,22 +50,24 @@ def segmentation(result: Result, segments: list[tuple[Structure, Volume]], study
     dataset.ContentCreatorName = ""
     dataset.pop("SourceImageSequence", None)
     dataset.ReferencedSeriesSequence = [
-        item(SeriesInstanceUID=series_uid, ReferencedInstanceSequence=instance_references(scan.series))
+        item(SeriesInstanceUID=series_uid, ReferencedInstanceSequence=instance_references(result.series))
     ]
-    images = images_on(grid, scan)
+    images = images_on(grid, result.segmentation.grid, result.series)
     for groups in dataset.PerFrameFunctionalGroupsSequence:
         position = np.array([groups.PlanePositionSequence[0].ImagePositionPatient], float)
         image = images[round(grid.indices(position)[0, 0])]
-        groups.DerivationImageSequence = [_derivation(image, not tilted.is_sheared)] if image else []
+        groups.DerivationImageSequence = [_derivation(image, not masks.grid.is_sheared)] if image else []
     return dataset
 
 
-def _untilted(grid: Grid, masks: list[np.ndarray]) -> tuple[Grid, np.ndarray]:
+def _untilted(masks: Segmentation) -> tuple[Grid, np.ndarray]:
     """Frames stacked along their normal, with segments on the last axis.
 
     Readers ignore a gantry tilt, and would misplace the liver by centimetres. So each tilted slice is
     moved within its plane, by whole pixels.
     """
+    box = (union(mask.box for mask in masks.values())[0], *masks.grid.box[1:])
+    grid = masks.grid.crop(box)
     affine = grid.affine.copy()
     affine[:3, 0] = grid.slice_normal * (grid.slice_normal @ affine[:3, 0])
     shift_per_slice = np.linalg.solve(affine[:3, :3], grid.affine[:3, 0])[1:]
@@ -73,8 +76,8 @@ def _untilted(grid: Grid, masks: list[np.ndarray]) -> tuple[Grid, np.ndarray]:
     shifts -= shifts.min(axis=0)
     rows, columns = grid.shape[1:]
     frames = np.zeros((grid.shape[0], *(shifts.max(axis=0) + (rows, columns)), len(masks)), np.uint8)
-    for number, mask in enumerate(masks):
-        for frame, plane, (row, column) in zip(frames, mask, shifts):
+    for number, mask in enumerate(masks.values()):
+        for frame, plane, (row, column) in zip(frames, mask.on(box).voxels, shifts):
             frame[row : row + rows, column : column + columns, number] = plane
     return Grid(frames.shape[:3], affine), frames
 
@@ -113,12 +116,12 @@ def _description(number: int, structure: Structure, result: Result) -> Dataset:
     algorithm = highdicom.AlgorithmIdentificationSequence(f"LiverRandomWalk {result.method}", family, __version__)
     description = highdicom.seg.SegmentDescription(
         segment_number=number,
-        segment_label=structure.name,
+        segment_label=result.name_of(structure),
         segmented_property_category=coded(structure.category),
-        segmented_property_type=coded(structure.kind),
+        segmented_property_type=coded(structure.code),
         algorithm_type=result.provenance,
         algorithm_identification=None if result.provenance == MANUAL else algorithm,
-        anatomic_regions=[coded(structure.region)] if structure.region else None,
+        anatomic_regions=[coded(structure.part_of.code)] if structure.part_of else None,
         display_color=highdicom.color.CIELabColor.from_rgb(*structure.colour),
     )
     description.SegmentDescription = result.verdict[:1024]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,26 +16,40 @@ from pydicom import Dataset
 
 from ...core.errors import InputError
 from ...core.grid import Grid
-from ...core.volume import Volume
+from ...core.patch import Patch
+from ...core.structures import LESIONS, LIVER
 from ..limits import check_grid, check_shape
-from ..segmentations import NamedSegment
+from ..records import SIGNATURE, record_in
+from ..segments import Segment
 from .contours import filled
+from .export import PRIVATE_GROUP, RECORD_ELEMENT
 from .headers import PARSING_ERRORS, Frame, opened
 from .stacks import JITTER_MM, grid_through
 
 #: Contours are filled on pixels of this size when no grid is given for them.
 _PIXEL_MM = 0.5
+_ANYWHERE = Grid.upright((2, 2, 2), (1, 1, 1))  # for an empty segment
 
 
-def read_segments(path: Path, like: Grid | None) -> list[NamedSegment]:
-    """The file's segments. Contours are filled on the pixels of `like` if they lie along its slices."""
+def segments_of(path: Path, like: Grid | None) -> tuple[list[Segment], dict[str, str]]:
+    """The file's segments, and the fields of its record. Contours are filled on the pixels of `like`."""
+    if path.is_dir():
+        raise InputError("The mask is a folder. Give one file: a label image, a SEG or an RTSTRUCT.")
     with _parsing(), opened(path) as stream:
         dataset = pydicom.dcmread(stream, force=True)
         if dataset.get("Modality") == "SEG":
-            return [_segment(dataset, entry, like) for entry in dataset.SegmentSequence]
-        if dataset.get("Modality") == "RTSTRUCT":
-            return [_region(dataset, entry, like) for entry in dataset.StructureSetROISequence]
-    raise InputError("The file is no label image, DICOM SEG or RTSTRUCT. Check the order of the files.")
+            segments = [_segment(dataset, entry, like) for entry in dataset.SegmentSequence]
+        elif dataset.get("Modality") == "RTSTRUCT":
+            segments = [_region(dataset, entry, like) for entry in dataset.StructureSetROISequence]
+        else:
+            raise InputError("The file is no label image, DICOM SEG or RTSTRUCT. Check the order of the files.")
+        try:
+            fields = json.loads(dataset.get_private_item(PRIVATE_GROUP, RECORD_ELEMENT, SIGNATURE).value)
+        except KeyError:
+            return segments, {}
+    record = record_in(fields)
+    labels = {record.name_of(s): s.label for s in (LIVER, LESIONS, *record.structures_ml)} if record else {}
+    return [replace(segment, own_label=labels.get(segment.name, 0)) for segment in segments], fields
 
 
 @contextmanager
@@ -48,13 +64,13 @@ def _code(entry: Dataset, name: str) -> str:
     return str(entry[name][0].get("CodeValue", "")) if entry.get(name) else ""
 
 
-def _segment(dataset: Dataset, entry: Dataset, like: Grid | None) -> NamedSegment:
+def _segment(dataset: Dataset, entry: Dataset, like: Grid | None) -> Segment:
     number = int(entry.SegmentNumber)
     code, region = _code(entry, "SegmentedPropertyTypeCodeSequence"), _code(entry, "AnatomicRegionSequence")
-    return NamedSegment(str(entry.SegmentLabel), number, code, region, partial(_frames_mask, dataset, number, like))
+    return Segment(str(entry.SegmentLabel), number, partial(_frames_mask, dataset, number, like), code, region)
 
 
-def _region(dataset: Dataset, entry: Dataset, like: Grid | None) -> NamedSegment:
+def _region(dataset: Dataset, entry: Dataset, like: Grid | None) -> Segment:
     def own(name: str) -> list[Dataset]:
         return [found for found in dataset.get(name, []) if found.ReferencedROINumber == entry.ROINumber]
 
@@ -62,18 +78,18 @@ def _region(dataset: Dataset, entry: Dataset, like: Grid | None) -> NamedSegment
     observation = next(iter(own("RTROIObservationsSequence")), Dataset())
     code, region = _code(observation, "RTROIIdentificationCodeSequence"), _code(observation, "AnatomicRegionSequence")
     name = str(entry.get("ROIName") or "")
-    return NamedSegment(name, int(entry.ROINumber), code, region, partial(_contours_mask, contours, like))
+    return Segment(name, int(entry.ROINumber), partial(_contours_mask, contours, like), code, region)
 
 
 @_parsing()
-def _frames_mask(dataset: Dataset, number: int, like: Grid | None) -> Volume | None:
+def _frames_mask(dataset: Dataset, number: int, like: Grid | None) -> Patch:
     frames = {index: Frame(dataset, index) for index in range(int(dataset.get("NumberOfFrames") or 1))}
     check_shape((len(frames) + 1, dataset.Rows, dataset.Columns))
     pixels = dataset.pixel_array.reshape(len(frames), dataset.Rows, dataset.Columns)
     if dataset.SegmentationType != "LABELMAP":
         frames = {index: frame for index, frame in frames.items() if frame.get("ReferencedSegmentNumber") == number}
     if not frames:
-        return None
+        return Patch.zeros(like or _ANYWHERE)
     first = next(iter(frames.values()))
     orientation = first.numbers("ImageOrientationPatient")
     normal = np.cross(orientation[:3], orientation[3:])
@@ -94,15 +110,15 @@ def _frames_mask(dataset: Dataset, number: int, like: Grid | None) -> Volume | N
             mask[round(place[0])] |= pixels[index] == number
         else:
             mask[round(place[0])] |= pixels[index] > int(dataset.get("MaximumFractionalValue") or 1) / 2
-    return Volume(mask, grid)
+    return Patch(mask, grid, grid.box)
 
 
 @_parsing()
-def _contours_mask(contours: list[Dataset], like: Grid | None) -> Volume | None:
+def _contours_mask(contours: list[Dataset], like: Grid | None) -> Patch:
     closed = [contour for contour in contours if contour.ContourGeometricType.startswith("CLOSED")]
     polygons = [points for points in map(_points, closed) if len(points) > 2]
     if not polygons:
-        return None
+        return Patch.zeros(like or _ANYWHERE)
     normal = np.linalg.eigh(sum(np.cov(points.T) for points in polygons))[1][:, 0]
     if max(np.ptp(points @ normal) for points in polygons) > 5 * JITTER_MM:
         raise InputError("The contours do not lie in parallel planes. Export them as a label image.")
@@ -123,7 +139,7 @@ def _contours_mask(contours: list[Dataset], like: Grid | None) -> Volume | None:
     mask = np.zeros(grid.shape, bool)
     for index, outlines in by_slice.items():
         mask[index] = filled(outlines, grid.shape[1:])
-    return Volume(mask, grid)
+    return Patch(mask, grid, grid.box)
 
 
 def _points(contour: Dataset) -> np.ndarray:

@@ -89,7 +89,7 @@ def stacks_of(slices: list[Slice]) -> list[Stack]:
             alike.append([item])
         else:
             group.append(item)
-    stacks = [part for alike in groups.values() for group in alike for part in _passes(Stack.of(group))]
+    stacks = [own for alike in groups.values() for group in alike for own in _passes(Stack.of(group))]
     stacks = [stack for stack in stacks if len(stack.places) >= MIN_SLICES]
     stacks.sort(key=lambda stack: (stack.slices[0].series_number, stack.slices[0].series))
     named = []
@@ -128,15 +128,15 @@ def _passes(stack: Stack) -> list[Stack]:
     """Split a series that covers the same anatomy more than once.
 
     One pass may change its acquisition number or time from slab to slab, so an attribute splits
-    the series only if the parts overlap.
+    the series only if the slabs overlap.
     """
     for index in range(len(PASS_TAGS)):
         groups = defaultdict(list)
         for item in stack.slices:
             groups[item.passes[index]].append(item)
-        parts = [Stack(tuple(groups[key])) for key in sorted(groups, key=lambda key: (len(key), key))]
-        if 1 < len(parts) <= 20 and any(_overlap(a, b) for a, b in itertools.combinations(parts, 2)):
-            return [piece for part in _joined(parts) for piece in _passes(part)]
+        slabs = [Stack(tuple(groups[key])) for key in sorted(groups, key=lambda key: (len(key), key))]
+        if 1 < len(slabs) <= 20 and any(_overlap(a, b) for a, b in itertools.combinations(slabs, 2)):
+            return [piece for joined in _joined(slabs) for piece in _passes(joined)]
     return [stack]
 
 
@@ -145,12 +145,12 @@ def _overlap(a: Stack, b: Stack) -> bool:
     return bool(shared_mm > 0.5 * min(a.length_mm, b.length_mm) > 0)
 
 
-def _joined(parts: list[Stack]) -> list[Stack]:
-    """Join each part to the one before it, where it carries on instead of repeating."""
-    passes = [parts[0]]
-    for part in parts[1:]:
-        if _overlap(passes[-1], part):
-            passes.append(part)
+def _joined(slabs: list[Stack]) -> list[Stack]:
+    """Join each slab to the one before it, where it carries on instead of repeating."""
+    passes = [slabs[0]]
+    for slab in slabs[1:]:
+        if _overlap(passes[-1], slab):
+            passes.append(slab)
         else:
-            passes[-1] = Stack.of(passes[-1].slices + part.slices)
+            passes[-1] = Stack.of(passes[-1].slices + slab.slices)
     return passes

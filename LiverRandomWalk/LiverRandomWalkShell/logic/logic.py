@@ -1,0 +1,76 @@
+"""The logic as scripts see it. Each method waits for its answer; the panel starts the same jobs through the parts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
+
+from LiverRandomWalkLib.analysis.metrics import Metrics
+from LiverRandomWalkLib.batch.task import Row
+
+from ..scene import results, seeds
+from .files import Files
+from .inspecting import Inspecting
+from .planning import Planning
+from .segmenting import Segmenting
+from .workspace import Workspace
+
+
+class LiverRandomWalkLogic(ScriptedLoadableModuleLogic):
+    def __init__(self) -> None:
+        super().__init__()
+        self.workspace = Workspace(self.getParameterNode)
+        self.segmenting, self.inspecting = Segmenting(self.workspace), Inspecting(self.workspace)
+        self.planning = Planning(self.workspace)
+        self.files = Files(self.workspace, self.planning)
+        # These need no worker, so they are the parts' own.
+        self.configure, self.saveEdits = self.workspace.configure, self.files.saveEdits
+        self.volumetry, self.acceptLesions = self.planning.volumetry, self.planning.acceptLesions
+        self.addPlane, self.resection = self.planning.addPlane, self.planning.resection
+
+    @property
+    def volume(self) -> Any:
+        return self.workspace.volume
+
+    @property
+    def seedsNode(self) -> Any:
+        return self.workspace.node(seeds.ROLE)
+
+    @property
+    def resultNode(self) -> Any:
+        return self.workspace.node(results.RESULT)
+
+    def segment(self, volume: Any = None) -> Any:
+        self.workspace.setVolume(volume or self.volume)
+        return self.segmenting.segment().wait()
+
+    def update(self) -> Any:
+        return self.segmenting.update().wait()
+
+    def resetSeeds(self) -> Any:
+        return self.segmenting.resetSeeds().wait()
+
+    def summary(self) -> dict[str, Any] | None:
+        """What `segment --json` prints; None before the first run."""
+        record = self.segmenting.record()
+        return None if record is None else record.summary()
+
+    def compare(self, reference: Any = None, segmentId: str = "") -> Metrics:
+        return self.inspecting.compare(reference, segmentId).wait()
+
+    def report(self, path: str, reference: Any = None, segmentId: str = "", overwrite: bool = False) -> str:
+        return self.files.report(path, reference, segmentId, overwrite).wait()
+
+    def export(self, path: str, format: str | None = None, dicomSource: str = "", overwrite: bool = False) -> str:
+        return self.files.export(path, format, dicomSource, overwrite).wait()
+
+    def batch(self, source: str, output: str) -> list[Row]:
+        return self.files.batch(source, output).wait()
+
+    def openRow(self, row: Row) -> Any:
+        return self.files.openRow(row).wait()
+
+    def close(self) -> None:
+        self.workspace.close()
+        self.files.batchWorker.close()

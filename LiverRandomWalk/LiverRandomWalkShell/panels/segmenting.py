@@ -1,0 +1,186 @@
+"""What shows at first sight, the settings, and correcting the seeds."""
+
+from __future__ import annotations
+
+import html
+from typing import Any, Callable
+
+import ctk
+import qt
+import slicer
+import vtk
+
+from LiverRandomWalkLib.analysis.volumetry import amount
+from LiverRandomWalkLib.core.errors import LiverRandomWalkError
+from LiverRandomWalkLib.core.options import METHOD_OPTIONS, METHODS
+from LiverRandomWalkLib.core.result import FAILED, OK, REVIEW, STATUS_MEANINGS, Record
+
+from ..logic.logic import LiverRandomWalkLogic as Logic
+from ..scene import results, views
+from ..scene.frames import Frame
+from .controls import Section, askFile
+
+_COLOURS = {OK: "#2e9d32", REVIEW: "#d98a00", FAILED: "#e03030"}
+_LISTED_LESIONS = 8
+
+
+class MainSection(Section):
+    def __init__(self, layout: Any, logic: Logic, beforeSegmenting: Callable[[], None]) -> None:
+        super().__init__(layout, logic)
+        self.volume = self.nodeSelector("CT:", "The CT to segment, in Hounsfield units.", "vtkMRMLScalarVolumeNode")
+        # The box also changes its node by itself, as when a scene opens. Only the user's choice counts.
+        self.volume.connect(
+            "nodeActivated(vtkMRMLNode*)", self.acting(lambda: self.workspace.setVolume(self.volume.currentNode()))
+        )
+        self.segment = self.button(
+            "Segment liver", "Find the liver. Your strokes are kept.", beforeSegmenting, logic.segmenting.segment
+        )
+        self.segment.minimumHeight = 36
+        self.progress = self.add("", qt.QProgressBar(), "How far the computation is.")
+        self.cancel = self.button("Cancel", "Stop the computation. Nothing is lost.", self.workspace.worker.cancel)
+        self.status = self.label()
+        self.status.connect("linkActivated(QString)", self.onLink)
+        self.places: list[Any] = []
+
+    def onLink(self, link: str) -> None:
+        views.jumpTo(Frame(self.logic.volume), self.places[int(link)])
+
+    def show(self) -> None:
+        worker = self.workspace.worker
+        self.volume.setCurrentNode(self.logic.volume)
+        self.segment.enabled = self.logic.volume is not None and not worker.busy
+        self.progress.visible = self.cancel.visible = worker.busy
+        self.progress.value, self.progress.format = round(100 * worker.done), worker.stage
+        try:
+            record, problem = self.logic.segmenting.record(), worker.error
+        except LiverRandomWalkError as error:
+            record, problem = None, str(error)
+        lines = [f'<font color="{_COLOURS[FAILED]}">{html.escape(problem)}</font>'] if problem else []
+        if record and not worker.busy and self.logic.segmenting.isOutdated():
+            lines.append("<b>The seeds have changed since this result. Click Update or Segment liver.</b>")
+        self.status.text = "<br>".join(lines + (self._lines(record) if record else []))
+
+    def _lines(self, record: Record) -> list[str]:
+        self.places, lines, lesions = [], [], record.lesions or ()
+
+        def item(text: str, point: Any) -> str:
+            self.places.append(point)
+            return f"&bull; {html.escape(text)}" + (f' <a href="{len(self.places) - 1}">Show</a>' if point else "")
+
+        if record.liver_ml is not None:
+            lines.append(f"<big><b>Liver: {amount(f'{record.liver_ml:.0f} mL', record.cut_off)}</b></big>")
+        lines.append(
+            f'<b><font color="{_COLOURS[record.status]}">{record.status}</font></b>: {STATUS_MEANINGS[record.status]}'
+        )
+        lines += [item(finding.text, finding.point) for finding in record.findings]
+        if record.status == FAILED and self.logic.seedsNode is not None:
+            lines.append("If there is a liver, paint a stroke in it under <i>Correct</i>.")
+        lines += [item(str(lesion), lesion.point) for lesion in lesions[:_LISTED_LESIONS]]
+        if len(lesions) > _LISTED_LESIONS:
+            lines.append(f"and {len(lesions) - _LISTED_LESIONS} smaller ones")
+        lines += [item(f"{structure.name}: {ml:.1f} mL", None) for structure, ml in record.structures_ml.items()]
+        return lines + [f"<i>{html.escape(note)}</i>" for note in record.notes]
+
+
+class SettingsSection(Section):
+    def __init__(self, layout: Any, logic: Logic) -> None:
+        super().__init__(layout, logic, "Method and parameters")
+        described = "\n".join(f"{name}: {method.description}" for name, method in METHODS.items())
+        self.method = self.choice("Method:", described, "method", {name: name for name in METHODS})
+        self.lesions = self.switch(
+            "Find lesion candidates", "Also mark what may be lesions. It is no diagnosis.", "lesions"
+        )
+        alphaTip = "The weight of the probability image. 0 is the plain walker."
+        self.alpha = self.number("Alpha:", alphaTip, "alpha", (-0.01, 1), 2, unset="default")
+        self.beta = self.number("Beta:", "How strongly edges stop the walker.", "beta", (-1, 5000), 0, unset="default")
+        self.model = self.path(
+            "Model:", "One made by the train command; empty for the shipped one.", ctk.ctkPathLineEdit.Files
+        )
+        self.model.connect("currentPathChanged(QString)", self.acting(self.takeModel))
+        self.bind("model", lambda path: setattr(self.model, "currentPath", path or ""))
+        self.label("Changes take effect at the next <i>Segment liver</i>.")
+
+    def takeModel(self) -> None:
+        """The field sends no signal when it is emptied, so this is also called before each run."""
+        self.workspace.configure(model=self.model.currentPath or None)
+
+    def show(self) -> None:
+        for name in METHOD_OPTIONS:
+            getattr(self, name).enabled = name in METHODS[self.workspace.setting("method")].options
+
+
+class CorrectSection(Section):
+    def __init__(self, layout: Any, logic: Logic) -> None:
+        super().__init__(layout, logic, "Correct")
+        self._attached: tuple[Any, int] | None = None  # the editor's parameter node, and our observer of it
+        self.label(
+            "Choose <i>Liver</i>, <i>Not liver</i> or <i>Lesion</i>, then paint a dab in the error. "
+            "Add a segment for another organ."
+        )
+        self.editor = editor = self.add("", slicer.qMRMLSegmentEditorWidget(), "Paint and erase seeds.")
+        editor.segmentationNodeSelectorVisible = editor.sourceVolumeNodeSelectorVisible = False
+        editor.switchToSegmentationsButtonVisible = editor.show3DButtonVisible = False
+        editor.specifyGeometryButtonVisible = editor.maskingSectionVisible = editor.autoShowSourceVolumeNode = False
+        editor.setEffectNameOrder(["Paint", "Erase"])
+        editor.unorderedEffectsVisible = False
+        editor.maximumNumberOfUndoStates = 10
+        editor.setMRMLScene(slicer.mrmlScene)
+        self.follow = self.switch(
+            "Follow each stroke", "Update the result by itself after every stroke.", "followSeeds"
+        )
+        self.update = self.button("Update", "Bring the result up to date with the seeds.", logic.segmenting.update)
+        resetTip = "Remove every stroke. Undo brings them back."
+        self.reset = self.button(
+            "Reset to the automatic seeds", resetTip, editor.saveStateForUndo, logic.segmenting.resetSeeds
+        )
+        dropTip = "Segment this batch row afresh. Its file changes only if you export over it."
+        self.drop = self.button("Drop the saved correction", dropTip, logic.segmenting.dropCorrection)
+        self.save = self.button("Save edits...", "Save your strokes for the command line's --seeds.", self.onSave)
+
+    def onSave(self) -> None:
+        path = askFile("Save edits", {".nii.gz": "NIfTI", ".nrrd": "NRRD"})
+        if path:
+            self.logic.saveEdits(path, overwrite=True)
+
+    def show(self) -> None:
+        seeds = self.logic.seedsNode
+        self.update.visible, self.drop.visible = (
+            not self.follow.checked,
+            self.workspace.node(results.CORRECTION) is not None,
+        )
+        self.editor.enabled = self.update.enabled = self.reset.enabled = self.save.enabled = seeds is not None
+        if not self.isOpen or seeds is None or self.editor.segmentationNode() is not seeds:
+            self.detach()
+        if self.isOpen and seeds is not None and self._attached is None:
+            self.attach(seeds)
+
+    def attach(self, seeds: Any) -> None:
+        node = slicer.mrmlScene.GetSingletonNode("LiverRandomWalk", "vtkMRMLSegmentEditorNode")
+        if node is None:
+            node = slicer.vtkMRMLSegmentEditorNode()
+            node.SetSingletonTag("LiverRandomWalk")
+            node = slicer.mrmlScene.AddNode(node)
+        # The key I turns on an intensity mask, which this panel has no control to show.
+        self._attached = (
+            node,
+            node.AddObserver(vtk.vtkCommand.ModifiedEvent, lambda *_: node.SetSourceVolumeIntensityMask(False)),
+        )
+        node.SetSourceVolumeIntensityMask(False)
+        self.editor.setMRMLSegmentEditorNode(node)
+        self.editor.setSegmentationNode(seeds)
+        self.editor.setSourceVolumeNode(self.logic.volume)
+        self.editor.effectByName("Erase").setParameter("EraseAllSegments", 1)
+        self.editor.installKeyboardShortcuts()
+        self.editor.setupViewObservations()
+        seeds.SetDisplayVisibility(True)
+
+    def detach(self) -> None:
+        if self._attached is None:
+            return
+        self._attached[0].RemoveObserver(self._attached[1])
+        self._attached = None
+        self.editor.setActiveEffect(None)
+        self.editor.uninstallKeyboardShortcuts()
+        self.editor.removeViewObservations()
+        if self.editor.segmentationNode() is not None:
+            self.editor.segmentationNode().SetDisplayVisibility(False)

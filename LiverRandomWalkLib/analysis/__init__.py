@@ -1,0 +1,1 @@
+"""Figures from masks: volumes, resections and distances."""

@@ -1,0 +1,77 @@
+"""The size, number and state of each lesion."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.patch import Patch
+from ..core.result import Lesion, Result
+from ..core.structures import LESIONS
+from ..core.volume import Volume
+from ..imaging.morphology import erode
+
+NO_VOXELS = np.zeros((0, 3), int)
+
+
+def measure_lesions(
+    mask: Patch, earlier: Sequence[Lesion], new_are_candidates: bool, painted: np.ndarray = NO_VOXELS
+) -> tuple[Lesion, ...]:
+    """The pieces of a mask, largest first.
+
+    A piece that holds an earlier lesion takes its number, and is a candidate if any that it holds
+    was. One that holds a `painted` voxel is accepted.
+    """
+    pieces = _pieces(mask)
+    holders, painted_pieces = _holders(pieces, earlier), set(pieces.values_at(painted).tolist())
+    masks = {
+        piece: pieces.crop(inner).like(pieces.voxels[inner] == piece)
+        for piece, inner in enumerate(ndimage.find_objects(pieces.voxels), 1)
+    }
+    new_numbers = itertools.count(max((lesion.number for lesion in earlier), default=0) + 1)
+    lesions = []
+    for piece, own in sorted(masks.items(), key=lambda entry: -entry[1].volume_ml):
+        held = [earlier[index] for index in np.flatnonzero(holders == piece).tolist()]
+        number = min(lesion.number for lesion in held) if held else next(new_numbers)
+        was_candidate = any(lesion.candidate for lesion in held) if held else new_are_candidates
+        size = round(own.volume_ml, 2), round(axial_diameter_mm(own.volume), 1)
+        lesions.append(Lesion(number, *size, own.middle(), was_candidate and piece not in painted_pieces))
+    return tuple(lesions)
+
+
+def accepted_lesions(result: Result) -> Patch | None:
+    """The mask of the lesions that are no longer candidates; None if there are none."""
+    accepted = [lesion for lesion in result.lesions or () if not lesion.candidate]
+    if not accepted or not result.has_candidates:
+        return result.segmentation.get(LESIONS) if accepted else None
+    pieces = _pieces(result.segmentation[LESIONS])
+    return pieces.like(np.isin(pieces.voxels, _holders(pieces, accepted)) & (pieces.voxels > 0))
+
+
+def axial_diameter_mm(lesion: Volume) -> float:
+    """The widest caliper reading in any axial slice, from the outer edge of one voxel to that of another."""
+    axis = int(np.abs(lesion.grid.affine[2, :3] / lesion.grid.spacing_mm).argmax())
+    in_plane = [other for other in range(3) if other != axis]
+    indices = np.argwhere(lesion.voxels & ~erode(np.pad(lesion.voxels, 1), 1, in_plane)[1:-1, 1:-1, 1:-1])
+    angles = np.linspace(0, np.pi, 90, endpoint=False)
+    heights = lesion.grid.points(indices)[:, :2] @ [np.cos(angles), np.sin(angles)]
+    widest = max(np.ptp(heights[indices[:, axis] == k], axis=0).max() for k in np.unique(indices[:, axis]))
+    return float(widest + lesion.grid.spacing_mm[in_plane].min())
+
+
+def _pieces(mask: Patch) -> Patch:
+    return mask.like(ndimage.label(mask.voxels, np.ones((3, 3, 3)))[0])
+
+
+def _holders(pieces: Patch, lesions: Sequence[Lesion]) -> np.ndarray:
+    """The piece at each lesion's point or, if an edit took that voxel, within half its radius; 0 if there is none."""
+    points = np.reshape([lesion.point for lesion in lesions], (-1, 3))
+    radii_mm = np.array([lesion.diameter_mm / 2 for lesion in lesions])[:, None]
+    holders = np.zeros(len(lesions), int)
+    for direction in np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]):
+        found = pieces.values_at(np.rint(pieces.grid.indices(points + direction * radii_mm / 2)).astype(int))
+        holders = np.where(holders > 0, holders, found)
+    return holders

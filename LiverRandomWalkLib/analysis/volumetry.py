@@ -1,0 +1,96 @@
+"""The figures of one liver."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.result import Result
+from ..core.structures import LIVER
+from ..core.volume import Volume
+from .clinical import Patient
+from .lesions import accepted_lesions
+
+NOT_ASSESSED = "lesions not assessed"
+
+
+@dataclass(frozen=True)
+class Volumetry:
+    """The lesion figures are None unless the user accepted or supplied lesions."""
+
+    total_ml: float
+    lesion_ml: float | None
+    lesion_free_ml: float | None
+    candidate_ml: float | None
+    mean_hu: float
+    sd_hu: float
+    craniocaudal_mm: float
+    bsa_mosteller_m2: float | None
+    standard_vauthey_ml: float | None
+    standard_urata_ml: float | None
+    lower_bound: bool
+    structures_ml: dict[str, float]  # of all but the liver and its lesions, by name
+
+    def rows(self) -> list[tuple[str, str]]:
+        """Names and values for people to read."""
+        rows = [("Total liver volume", amount(f"{self.total_ml:.0f} mL", self.lower_bound))]
+        if self.lesion_ml is None:
+            rows += [("Lesion and lesion-free volume", NOT_ASSESSED)]
+        else:
+            rows += [
+                ("Lesion volume", amount(f"{self.lesion_ml:.1f} mL", self.lower_bound)),
+                ("Lesion-free volume", amount(f"{self.lesion_free_ml:.0f} mL", self.lower_bound)),
+            ]
+        if self.candidate_ml:
+            rows += [("Lesion candidates, not subtracted", f"{self.candidate_ml:.1f} mL")]
+        rows += [
+            ("Attenuation, vessels included", f"{self.mean_hu:.0f} ± {self.sd_hu:.0f} HU"),
+            ("Craniocaudal length", amount(f"{self.craniocaudal_mm:.0f} mm", self.lower_bound)),
+        ]
+        if self.bsa_mosteller_m2:
+            vauthey = f"{self.standard_vauthey_ml:.0f} mL" if self.standard_vauthey_ml else "for adults only"
+            rows += [
+                ("Body surface area (Mosteller)", f"{self.bsa_mosteller_m2:.2f} m²"),
+                ("Standard volume (Vauthey)", vauthey),
+                ("Standard volume (Urata)", f"{self.standard_urata_ml:.0f} mL"),
+            ]
+        return rows + [(name, f"{ml:.1f} mL") for name, ml in self.structures_ml.items()]
+
+
+def amount(text: str, is_lower_bound: bool) -> str:
+    return f"at least {text}" if is_lower_bound else text
+
+
+def measure(scan: Volume, result: Result, patient: Patient) -> Volumetry:
+    """`scan` is in Hounsfield units, on the result's grid. Attenuation leaves out accepted lesions."""
+    liver, lesions = result.segmentation[LIVER], accepted_lesions(result)
+    total_ml, lesion_ml = liver.volume_ml, None if lesions is None else lesions.volume_ml
+    healthy = liver.voxels if lesions is None else liver.voxels & ~lesions.on(liver.box).voxels
+    sums = np.zeros(3)  # of voxels, their values and their squares, each slice at its thickness
+    for plane, inside, width in zip(scan.voxels[liver.box], healthy, liver.grid.widths(0)[liver.box[0]]):
+        values = np.maximum(plane[inside].astype(float), -1024)
+        sums += width * np.array([len(values), values.sum(), np.square(values).sum()])
+    mean, square = sums[1:] / max(sums[0], 1e-9)
+    return Volumetry(
+        total_ml=total_ml,
+        lesion_ml=lesion_ml,
+        lesion_free_ml=None if lesion_ml is None else total_ml - lesion_ml,
+        candidate_ml=sum(lesion.volume_ml for lesion in result.lesions or () if lesion.candidate) or None,
+        mean_hu=float(mean),
+        sd_hu=float(np.sqrt(max(square - mean * mean, 0))),
+        craniocaudal_mm=_length_mm(liver.volume),
+        bsa_mosteller_m2=patient.bsa_m2,
+        standard_vauthey_ml=patient.vauthey_ml,
+        standard_urata_ml=patient.urata_ml,
+        lower_bound=result.cut_off,
+        structures_ml={structure.name: ml for structure, ml in result.structures_ml.items()},
+    )
+
+
+def _length_mm(liver: Volume) -> float:
+    """Along the patient's long axis, which tilted slices do not follow. The extremes lie at the ends of rows."""
+    slices, rows = np.nonzero(liver.voxels.any(axis=2))
+    first, last = liver.voxels.argmax(axis=2), liver.voxels.shape[2] - 1 - liver.voxels[..., ::-1].argmax(axis=2)
+    heights = [liver.grid.points(np.column_stack([slices, rows, end[slices, rows]]))[:, 2] for end in (first, last)]
+    return float(np.ptp(heights) + np.abs(liver.grid.affine[2, :3]).max())

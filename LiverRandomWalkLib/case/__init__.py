@@ -1,0 +1,1 @@
+"""One case from end to end: reading, segmenting, planning and writing."""

@@ -1,0 +1,90 @@
+"""Writing a result in the format that its file name asks for."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from ..core.errors import OutputError, require
+from ..core.formats import MASK_SUFFIXES, PathLike, check_format, suffix_of
+from ..core.result import Result
+from ..core.segmentation import Segmentation
+from ..core.structures import LIVER
+from ..core.volume import Series, Volume
+from ..imaging.shapes import on_even_slices
+from ..io import records
+from ..io.atomic import Output
+from ..io.images import encode_image
+from ..io.masks import OTHERS_FILE, beside
+from ..io.paths import resolved
+from ..io.seg_nrrd import encode_segmentation
+
+
+def check_export(path: PathLike, series: Series | None, format: str | None = None) -> None:
+    """Raise now what `encode` would raise after the work."""
+    check_format(path, format)
+    if suffix_of(path) == ".stl":
+        require("mesh", "STL export", "vtkmodules")
+    if suffix_of(path) == ".dcm" and series is None:
+        raise OutputError(
+            "A DICOM export must refer to its source series. Segment the DICOM folder, not a converted file."
+        )
+    if suffix_of(path) == ".dcm" and format != "rtstruct":
+        remedy = "In Slicer before 5.12, run slicer.util.pip_install('highdicom'), or export an RTSTRUCT instead."
+        require("dicom", "DICOM SEG export", "highdicom", remedy=remedy)
+
+
+def write(result: Result, path: PathLike, *, format: str | None = None, overwrite: bool = False) -> None:
+    """Save a result, whole or not at all. For `.dcm`, `format` is "seg" (the default) or "rtstruct".
+
+    Without `overwrite`, only this program's own, unchanged output is replaced. An input never is.
+    """
+    if not result.segmentation:
+        raise OutputError(f"The segmentation failed, so there is nothing to write. {' '.join(result.reasons)}")
+    path = resolved(path)
+    Output(path, result.sources, overwrite).check(result.is_corrected)
+    check_export(path, result.series, format)
+    files = encode(result, path, format)
+    for file in files:
+        Output(file, result.sources, overwrite).check(result.is_corrected)
+    for file, content in files.items():
+        Output(file, result.sources, overwrite).write(content)
+    outdated = beside(path, OTHERS_FILE)
+    if outdated not in files and suffix_of(path) in MASK_SUFFIXES:
+        with suppress(OutputError, FileNotFoundError):  # another's file stays; the new mask does not refer to it
+            Output(outdated, result.sources).check(result.is_corrected)
+            outdated.unlink()
+
+
+def encode(result: Result, path: Path, format: str | None = None) -> dict[Path, bytes]:
+    """The content of each file of a result. The one at `path` comes last, after any that go beside it."""
+    suffix, corrected = suffix_of(path), result.is_corrected
+    if suffix == ".stl":
+        from ..imaging.mesh import surface_of
+        from ..io.stl import encode_stl
+
+        surfaces = {beside(path, structure.key): mask for structure, mask in result.segmentation.others.items()}
+        surfaces[path] = result.segmentation[LIVER]
+        return {
+            file: encode_stl(surface_of(mask), f"{records.SIGNATURE}, status {result.status}", corrected)
+            for file, mask in surfaces.items()
+        }
+    # No format but DICOM's can hold uneven slices, and the readers of that assume even ones.
+    grid, fields = result.segmentation.grid.evenly_spaced(), records.fields_of(result)
+    masks = Segmentation.of(grid, {structure: on_even_slices(mask) for structure, mask in result.segmentation.items()})
+    if suffix == ".dcm":
+        from ..io.dicom.export import encode_dicom
+
+        return {path: encode_dicom(result, masks, fields, format or "seg")}
+    if suffix == ".seg.nrrd":
+        return {path: encode_segmentation(result, masks, fields)}
+    labels, files = masks.labels(), {}
+    if any((labels[mask.box][mask.voxels] != structure.label).any() for structure, mask in masks.others.items()):
+        others = Volume(np.zeros_like(labels), grid)
+        for structure, mask in masks.others.items():
+            others.voxels[mask.box][mask.voxels] = structure.label
+        files[beside(path, OTHERS_FILE)] = encode_image(others, suffix, {}, corrected)
+        fields[records.BESIDE] = "true"
+    return {**files, path: encode_image(Volume(labels, grid), suffix, fields, corrected)}

@@ -1,0 +1,108 @@
+"""Arrays that cover part of a grid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Union
+
+import numpy as np
+
+from .grid import NOWHERE, Box, Grid, shape_of, start_of
+from .volume import Volume
+
+Margin = Union[int, Sequence[int], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """An array that lies on `box` of `grid`. Every box that its methods take is a box of that grid."""
+
+    voxels: np.ndarray
+    grid: Grid
+    box: Box
+
+    @classmethod
+    def of(cls, volume: Volume) -> Patch:
+        return cls(volume.voxels, volume.grid, volume.grid.box)
+
+    @classmethod
+    def zeros(cls, grid: Grid, box: Box = NOWHERE, dtype: type = bool) -> Patch:
+        return cls(np.zeros(shape_of(box), dtype), grid, box)
+
+    @property
+    def volume(self) -> Volume:
+        """The array with a grid of its own."""
+        return Volume(self.voxels, self.grid.crop(self.box))
+
+    @property
+    def volume_ml(self) -> float:
+        """The volume of the non-zero voxels."""
+        return self.grid.volume_ml(self.voxels, self.box[0])
+
+    def like(self, voxels: np.ndarray) -> Patch:
+        """Other voxels in the same place."""
+        return Patch(voxels, self.grid, self.box)
+
+    def view(self, box: Box) -> np.ndarray:
+        """The voxels in a box that lies within this patch. Writing to them changes the patch."""
+        return self.voxels[tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(box, self.box))]
+
+    def on(self, box: Box, fill: float = 0) -> Patch:
+        """A copy on any other box, with `fill` where this patch does not reach."""
+        copy = Patch(np.zeros(shape_of(box), self.voxels.dtype), self.grid, box)
+        if fill:
+            copy.voxels[...] = fill
+        shared = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(self.box, box))
+        if not is_empty(shared):
+            copy.view(shared)[...] = self.view(shared)
+        return copy
+
+    def crop(self, inner: Box) -> Patch:
+        """The patch of `voxels[inner]`."""
+        box = tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(inner, self.box))
+        return Patch(self.voxels[inner], self.grid, box)
+
+    def trimmed(self, margin: Margin = 0) -> Patch:
+        """The part around the non-zero voxels."""
+        return self.crop(bounds(self.voxels, margin))
+
+    def values_at(self, indices: np.ndarray) -> np.ndarray:
+        """The values at n x 3 indices of the grid; zero beyond the patch."""
+        own = indices - start_of(self.box)
+        inside = ((own >= 0) & (own < self.voxels.shape)).all(axis=1)
+        values = np.zeros(len(own), self.voxels.dtype)
+        values[inside] = self.voxels[tuple(own[inside].T)]
+        return values
+
+    def middle(self) -> tuple[float, ...]:
+        """The position in the patient of the non-zero voxel that is nearest to their centre."""
+        points = self.grid.points(np.argwhere(self.voxels) + start_of(self.box))
+        return tuple(points[np.square(points - points.mean(axis=0)).sum(axis=1).argmin()].round(2).tolist())
+
+
+def is_empty(box: Box) -> bool:
+    return any(span.stop <= span.start for span in box)
+
+
+def bounds(mask: np.ndarray, margin: Margin = 0) -> Box:
+    """The box around the non-zero voxels, grown by `margin` within the array. Empty if there are none."""
+    box = [slice(0, n) for n in mask.shape]
+    for axis in range(mask.ndim):
+        others = tuple(other for other in range(mask.ndim) if other != axis)
+        used = np.flatnonzero(mask[tuple(box)].any(axis=others))
+        if not used.size:
+            return (slice(0, 0),) * mask.ndim
+        box[axis] = slice(int(used[0]), int(used[-1]) + 1)
+    return grown(tuple(box), margin, mask.shape)
+
+
+def grown(box: Box, margin: Margin, shape: Sequence[int]) -> Box:
+    margins = np.broadcast_to(margin, len(shape))
+    return tuple(slice(max(s.start - int(m), 0), min(s.stop + int(m), n)) for s, m, n in zip(box, margins, shape))
+
+
+def union(boxes: Iterable[Box]) -> Box:
+    """The box around all boxes that are not empty."""
+    boxes = [box for box in boxes if not is_empty(box)] or [NOWHERE]
+    return tuple(slice(min(s.start for s in spans), max(s.stop for s in spans)) for spans in zip(*boxes))

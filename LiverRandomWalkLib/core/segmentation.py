@@ -1,0 +1,72 @@
+"""The masks of one scan."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .grid import Grid, start_of
+from .patch import Patch, union
+from .structures import LESIONS, LIVER, Structure
+
+
+class Segmentation(dict[Structure, Patch]):
+    """A mask for each structure, all on one grid and in the order of their labels. They may overlap.
+
+    A structure includes its parts. The liver always has a mask; no other mask is empty.
+    """
+
+    @classmethod
+    def of(cls, grid: Grid, masks: Mapping[Structure, Patch]) -> Segmentation:
+        found = {LIVER: Patch.zeros(grid), **{structure: mask.trimmed() for structure, mask in masks.items()}}
+        for structure, mask in list(found.items()):
+            if structure.part_of is not None:
+                found[structure.part_of] = joined(found.get(structure.part_of, mask), mask)
+        in_order = sorted(found, key=lambda structure: structure.label)
+        return cls(
+            {
+                structure: found[structure]
+                for structure in in_order
+                if found[structure].voxels.size or structure == LIVER
+            }
+        )
+
+    @property
+    def grid(self) -> Grid:
+        return self[LIVER].grid
+
+    @property
+    def others(self) -> dict[Structure, Patch]:
+        """The masks but those of the liver and its lesions."""
+        return {structure: mask for structure, mask in self.items() if structure not in (LIVER, LESIONS)}
+
+    def labels(self) -> np.ndarray:
+        """One label image on the whole grid: the liver, its lesions, and other structures outside the liver."""
+        labels = np.zeros(self.grid.shape, np.uint8)
+        for structure in sorted(self, key=lambda structure: structure in (LIVER, LESIONS)):
+            np.copyto(labels[self[structure].box], np.uint8(structure.label), where=self[structure].voxels)
+        return labels
+
+    def fingerprint(self) -> dict[str, list[float]]:
+        """The voxel count and the centre in the patient of each mask. Any edit or shift changes it."""
+        fingerprint = {}
+        for structure, mask in self.items():
+            plane_sums = mask.voxels.sum(axis=0, dtype=np.uint16)
+            profiles = (
+                [np.count_nonzero(plane) for plane in mask.voxels],
+                plane_sums.sum(axis=1),
+                plane_sums.sum(axis=0),
+            )
+            centre = [np.average(np.arange(len(profile)), weights=profile) for profile in profiles]
+            point = self.grid.points(np.array([centre]) + start_of(mask.box))[0]
+            fingerprint[structure.key] = [int(plane_sums.sum()), *point.round(3).tolist()]
+        return fingerprint
+
+
+def joined(first: Patch, second: Patch) -> Patch:
+    """The union of two masks on one grid."""
+    both = first.on(union([first.box, second.box]))
+    if second.voxels.size:
+        both.view(second.box)[...] |= second.voxels
+    return both

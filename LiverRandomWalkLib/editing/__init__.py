@@ -1,0 +1,1 @@
+"""From a user's strokes to a new prediction."""

@@ -1,0 +1,183 @@
+"""Laying a user's strokes over a prediction, and walking again where they reach."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..core.grid import Box
+from ..core.patch import Patch, bounds, grown, union
+from ..core.prediction import Prediction
+from ..core.progress import Progress, silent
+from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, Structure
+from ..core.volume import Volume
+from ..imaging.filters import sigmoid
+from ..imaging.hounsfield import working_copy
+from ..imaging.morphology import components, dilate, touching
+from ..walker.band import BandParams, walk_band
+from .claims import FULL, LIVER_BRUSHES, Surroundings, claim, depth_mm, reach_mm
+from .edits import Stroke
+from .priors import liver_priors, other_priors
+
+Probabilities = dict[Structure, Patch]
+
+_OUTSIDE_LOGIT = -8.0
+_DEPTH_SEARCH_MM = 24.0
+_ERASER_MM = 4.5  # erasing also frees the band beside the erased seeds
+#: The weight of the prior where a claim fades out, and where seeds were erased. There the walker decides.
+_WEAK_TRUST, _NO_TRUST = 0.03, 1e-4
+_BAND = BandParams(beta=150.0)  # with the prior weakened, noise must not wall the walker in
+_LARGE_PIECE = 0.2  # of the largest
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    stroke: Stroke
+    logit: Patch
+
+
+class Editor:
+    """Keeps the claim of each stroke. The result follows from the prediction and the current strokes alone."""
+
+    def __init__(self, scan: Volume, prediction: Prediction) -> None:
+        self.scan, self.prediction, self.grid = scan, prediction, prediction.image.grid
+        self.automatic = {structure: prediction.image.like(p) for structure, p in prediction.probabilities.items()}
+        self._claims: dict[object, Claim] = {}
+
+    def apply(self, strokes: list[Stroke], progress: Progress = silent) -> Probabilities:
+        claims: dict[object, Claim] = {}
+        for number, stroke in enumerate(strokes):
+            progress("Following the strokes", 0.6 * number / len(strokes))
+            claims[stroke.key] = self._claims.get(stroke.key) or Claim(stroke, self._claim(stroke))
+        self._claims = claims
+        box = union([self.prediction.image.box, *(grown(c.logit.box, 2, self.grid.shape) for c in claims.values())])
+        probabilities = {structure: patch.on(box) for structure, patch in self.automatic.items()}
+        if LESIONS in probabilities:
+            _dismiss_candidates(probabilities[LESIONS], strokes)
+        for group in _groups(list(claims.values())):
+            progress("Random walker", 0.7)
+            on_liver = [item for item in group if item.stroke.brush in LIVER_BRUSHES]
+            if on_liver:
+                self._walk(on_liver, probabilities, on_liver=True)
+            if len(on_liver) < len(group):  # other structures never change the liver
+                self._walk([c for c in group if c.stroke.brush not in (LIVER, LESIONS, ERASER)], probabilities, False)
+        if any(stroke.brush in (NOT_LIVER, ERASER) for stroke in strokes):
+            self._drop_islands(probabilities, strokes)
+        return probabilities
+
+    @cached_property
+    def _liver_hu(self) -> float | None:
+        values = self.prediction.image.voxels[::2, ::2, ::2][self.automatic[LIVER].voxels[::2, ::2, ::2] > 0.5]
+        return float(np.median(values)) if values.size else None
+
+    def _hu(self, box: Box) -> np.ndarray:
+        if union([box, self.prediction.image.box]) == self.prediction.image.box:
+            return self.prediction.image.view(box)
+        return working_copy(self.scan, self.grid.crop(box)).voxels
+
+    def _logit(self, structure: Structure, box: Box) -> np.ndarray:
+        return self.prediction.image.like(self.prediction.logits[structure]).on(box, _OUTSIDE_LOGIT).voxels
+
+    def _around(self, stroke: Stroke, margin_mm: float) -> Patch:
+        return stroke.mask.on(grown(stroke.mask.box, np.ceil(margin_mm / self.grid.spacing_mm), self.grid.shape))
+
+    def _claim(self, stroke: Stroke) -> Patch:
+        spacing_mm = self.grid.spacing_mm
+        if stroke.brush == ERASER:
+            erased = self._around(stroke, _ERASER_MM)
+            freed = dilate(erased.voxels, round(_ERASER_MM / spacing_mm.min()))
+            return erased.like(np.where(freed, FULL, -FULL).astype(np.float32))
+        painted = self._around(stroke, _DEPTH_SEARCH_MM)
+        contradicted = (self._logit(LIVER, painted.box) > 0) == (stroke.brush == NOT_LIVER)
+        depth = depth_mm(contradicted, painted.voxels, spacing_mm)
+        length_mm = float(np.max(stroke.mask.voxels.shape * spacing_mm))
+        reach = reach_mm(stroke.brush, length_mm, depth, self._liver_hu is not None)
+        painted = self._around(stroke, reach + 3)
+        box = painted.box
+        lesion_logit = self._logit(LESIONS, box) if LESIONS in self.prediction.logits else None
+        around = Surroundings(
+            painted.voxels, self._hu(box), self._logit(LIVER, box), lesion_logit, spacing_mm, self._liver_hu
+        )
+        logit = painted.like(claim(stroke.brush, around, depth, reach))
+        return logit.on(logit.crop(bounds(logit.voxels > -FULL / 2, 1)).box)
+
+    def _walk(self, claims: list[Claim], probabilities: Probabilities, on_liver: bool) -> None:
+        """Solve where these claims reach, for the liver and its lesions or for the others, and keep the answer."""
+        box = grown(union(item.logit.box for item in claims), 2, self.grid.shape)
+        seeds, logits = Patch.zeros(self.grid, box, np.uint8), dict[Structure, np.ndarray]()
+        for item in claims:
+            logit = item.logit.on(box, -FULL).voxels
+            logits[item.stroke.brush] = np.maximum(logits.get(item.stroke.brush, logit), logit)
+        unclaimed = np.full(seeds.voxels.shape, -FULL, np.float32)
+        erased = logits.pop(ERASER, unclaimed) > 0
+        strongest = np.maximum.reduce([unclaimed, *logits.values()])
+        reached = (strongest > -FULL / 2) | erased
+        current = {structure: patch.view(box) for structure, patch in probabilities.items()}
+        if on_liver:
+            priors = liver_priors(self._logit(LIVER, box), current.get(LESIONS), logits, erased)
+        else:
+            priors = other_priors(current, logits)
+        numbers = {brush: number for number, brush in enumerate(priors, 1)}
+
+        settled, best = ~dilate(reached), np.maximum.reduce(list(priors.values()))
+        for brush, prior in priors.items():
+            seeds.voxels[(prior > sigmoid(np.array(_BAND.sure_logit))) | (settled & (prior == best))] = numbers[brush]
+        for stroke in (item.stroke for item in claims if item.stroke.brush != ERASER):
+            seeds.view(stroke.mask.box)[stroke.mask.voxels] = numbers[stroke.brush]
+        trust = np.where(reached & (strongest < FULL / 2), np.float32(_WEAK_TRUST), np.float32(1))
+        trust[erased & (strongest < 0)] = _NO_TRUST
+        scan = seeds.like(self._hu(box)).volume
+        walked = walk_band(scan, seeds.voxels, list(priors.values()), 1 - priors[NOT_LIVER], trust, _BAND)
+
+        found = {brush: walked.probability(number) for brush, number in numbers.items() if brush != NOT_LIVER}
+        if LESIONS in found:
+            found[LIVER] += found[LESIONS]
+        for structure, probability in found.items():
+            patch = probabilities.setdefault(structure, Patch.zeros(self.grid, probabilities[LIVER].box, np.float32))
+            np.copyto(patch.view(box), probability, where=reached)
+
+    def _drop_islands(self, probabilities: Probabilities, strokes: list[Stroke]) -> None:
+        """What a stroke cuts loose goes too, unless it is a large part of the liver or holds a stroke of its own."""
+        liver = probabilities[LIVER]
+        found = liver.voxels > 0.5
+        labels, sizes = components(found)
+        keep = sizes > _LARGE_PIECE * sizes.max()
+        keep[labels[_painted(strokes, liver, LIVER, LESIONS)]] = True
+        keep[0] = False
+        loose = found & ~keep[labels]
+        if loose.any():  # a part that lay apart before any stroke was not cut loose
+            liver.voxels[loose & touching(self.automatic[LIVER].on(liver.box).voxels > 0.5, keep[labels])] = 0
+
+
+def _dismiss_candidates(lesions: Patch, strokes: list[Stroke]) -> None:
+    """A stroke of liver or not liver in an automatic lesion removes all of it, unless a lesion stroke keeps it."""
+    found = lesions.voxels > 0.5
+    dismissed = touching(found, _painted(strokes, lesions, LIVER, NOT_LIVER))
+    if dismissed.any():
+        dismissed &= ~touching(found, _painted(strokes, lesions, LESIONS))
+        lesions.voxels[dilate(dismissed, 2) & (dismissed | ~found)] = 0
+
+
+def _painted(strokes: list[Stroke], place: Patch, *brushes: Structure) -> np.ndarray:
+    """The voxels of `place` under the strokes of these brushes."""
+    painted = Patch.zeros(place.grid, place.box)
+    for stroke in strokes:
+        if stroke.brush in brushes:
+            painted.view(stroke.mask.box)[...] |= stroke.mask.voxels
+    return painted.voxels
+
+
+def _groups(claims: list[Claim]) -> list[list[Claim]]:
+    """Claims whose boxes touch are solved together."""
+    groups: list[list[Claim]] = []
+    for item in claims:
+        near = [group for group in groups if any(_touch(item.logit.box, other.logit.box) for other in group)]
+        groups = [group for group in groups if group not in near]
+        groups.append([*(other for group in near for other in group), item])
+    return groups
+
+
+def _touch(a: Box, b: Box) -> bool:
+    return all(p.start <= q.stop + 2 and q.start <= p.stop + 2 for p, q in zip(a, b))

@@ -1,1 +1,0 @@
-"""What the classifiers see of each voxel."""

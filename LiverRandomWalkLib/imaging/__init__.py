@@ -1,0 +1,1 @@
+"""Resampling, filters, morphology and meshes. They know nothing of livers."""

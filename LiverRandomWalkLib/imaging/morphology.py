@@ -1,0 +1,57 @@
+"""Operations on masks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def dilate(mask: np.ndarray, steps: int = 1, axes: Sequence[int] | None = None) -> np.ndarray:
+    """Grow by face neighbours. Shifted slices are many times faster than `ndimage.binary_dilation`."""
+    for _ in range(steps):
+        source, mask = mask, mask.copy()
+        for axis in range(mask.ndim) if axes is None else axes:
+            target, shifted = np.moveaxis(mask, axis, 0), np.moveaxis(source, axis, 0)
+            target[1:] |= shifted[:-1]
+            target[:-1] |= shifted[1:]
+    return mask
+
+
+def erode(mask: np.ndarray, steps: int = 1, axes: Sequence[int] | None = None) -> np.ndarray:
+    """Shrink by face neighbours; the array's own edge does not count as outside."""
+    return ~dilate(~mask, steps, axes)
+
+
+def components(mask: np.ndarray, in_plane: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Face-connected pieces, or those of each slice, and their sizes; the background's size is 0."""
+    from scipy import ndimage
+
+    structure = ndimage.generate_binary_structure(mask.ndim, 1)
+    if in_plane:
+        structure[[0, 2]] = False
+    labels, count = ndimage.label(mask, structure)
+    return labels, np.bincount(labels[mask], minlength=count + 1)
+
+
+def largest(mask: np.ndarray) -> np.ndarray:
+    labels, sizes = components(mask)
+    return (labels == sizes.argmax()) & mask
+
+
+def fill_holes(mask: np.ndarray, in_plane: bool = False) -> np.ndarray:
+    """Add what the mask encloses, in 3D or within each slice."""
+    labels, sizes = components(~mask, in_plane)
+    enclosed = np.ones(len(sizes), bool)
+    for axis in range(int(in_plane), mask.ndim):
+        enclosed[labels.take([0, -1], axis=axis)] = False
+    return mask | enclosed[labels]
+
+
+def touching(mask: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """The pieces of the mask that hold a marked voxel."""
+    labels, sizes = components(mask)
+    keep = np.zeros(len(sizes), bool)
+    keep[labels[marked]] = True
+    keep[0] = False
+    return keep[labels]

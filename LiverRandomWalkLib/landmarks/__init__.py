@@ -1,0 +1,1 @@
+"""Body, right lung, dome and rib cage, after Moghbel et al. 2016."""

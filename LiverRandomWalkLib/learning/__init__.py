@@ -1,1 +1,0 @@
-"""Classifiers and their training: arrays in, scores out."""

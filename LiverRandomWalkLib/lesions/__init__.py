@@ -1,1 +1,0 @@
-"""Lesion candidates inside a liver. They are no diagnosis."""

@@ -1,1 +1,0 @@
-"""Figures from masks: overlap, distances, volumes, and whether to trust them."""

@@ -1,0 +1,1 @@
+"""The method of Moghbel et al. 2016."""

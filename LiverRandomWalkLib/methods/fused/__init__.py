@@ -1,0 +1,1 @@
+"""The default method: a net, boosted trees and the walker."""

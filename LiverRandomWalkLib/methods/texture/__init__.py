@@ -1,0 +1,1 @@
+"""The method of Zheng et al. 2016."""

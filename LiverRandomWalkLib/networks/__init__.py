@@ -1,0 +1,1 @@
+"""Running a U-Net and boosted trees in numpy."""

@@ -1,1 +1,0 @@
-"""Resampling, intensity and shape operations that know nothing of livers."""

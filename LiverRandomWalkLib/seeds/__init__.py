@@ -1,1 +1,0 @@
-"""Seeds for the walker: automatic ones, and what a user paints."""

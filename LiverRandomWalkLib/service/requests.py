@@ -1,0 +1,243 @@
+"""What Slicer can ask of its child process. Each request names the type of its reply."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from ..analysis.clinical import Patient
+from ..analysis.metrics import Metrics, comparison
+from ..batch.run import batch
+from ..batch.task import Row
+from ..case.export import write
+from ..case.planning import write_report
+from ..case.results import read_result
+from ..case.scans import read
+from ..case.session import Session
+from ..core.errors import InputError
+from ..core.grid import Grid, Plane
+from ..core.options import Options
+from ..core.patch import Patch
+from ..core.progress import Progress, subtask
+from ..core.result import Lesion, Result
+from ..core.segmentation import Segmentation
+from ..core.structures import LIVER, Structure
+from ..core.volume import Volume
+from ..editing.edits import Edits
+from ..imaging.mesh import Mesh, surface_of
+from ..imaging.resample import mask_on, nearest
+from ..imaging.shapes import on_even_slices
+
+Reply = TypeVar("Reply")
+_DISPLAY_MM = 2.0
+#: Two copies of one scan differ by no more than this in most of their tissue.
+_SAME_SCAN_HU = 5
+
+
+class State:
+    """The child keeps one scan and its session, so that an edit repeats nothing."""
+
+    def __init__(self, scan: Volume | None = None) -> None:
+        self._scan = scan
+        self._session: Session | None = None
+        self._made_from: object = None
+
+    @property
+    def scan(self) -> Volume:
+        if self._scan is None:
+            raise InputError("The scan did not arrive. Run it again.")
+        return self._scan
+
+    def session(self, source: Source, progress: Progress) -> Session:
+        made_from = source.options, source.start and source.start.segmentation.fingerprint()
+        if self._session is None or self._made_from != made_from:
+            self._session = None  # frees its memory first
+            self._session, self._made_from = Session(self.scan, source.options, progress, source.start), made_from
+        return self._session
+
+
+@dataclass
+class Source:
+    """What edits are laid over: the method's result, or else the mask of a corrected batch row."""
+
+    options: Options
+    start: Result | None
+
+
+class Request(Generic[Reply]):
+    def run(self, state: State, progress: Progress) -> Reply:
+        raise NotImplementedError
+
+
+@dataclass
+class WarmUp(Request[None]):
+    """Load what the first real request would wait for."""
+
+    def run(self, state: State, progress: Progress) -> None:
+        from ..methods.fused import recipe  # noqa: F401
+
+        surface_of(Patch.of(Volume(np.ones((2, 2, 2), bool), Grid.upright((2, 2, 2), (1, 1, 1)))))
+
+
+@dataclass
+class Segmented:
+    result: Result
+    surfaces: dict[Structure, Mesh]
+    automatic_seeds: Patch | None  # if they were asked for, and the scan can be painted on
+
+
+@dataclass
+class Segment(Request[Segmented]):
+    source: Source
+    edits: Edits
+    earlier_lesions: tuple[Lesion, ...]
+    wants_seeds: bool
+
+    def run(self, state: State, progress: Progress) -> Segmented:
+        session = state.session(self.source, subtask(progress, 0, 0.85))
+        result = session.result(self.edits, subtask(progress, 0.85, 0.95), self.earlier_lesions)
+        surfaces = {structure: surface_of(mask, _DISPLAY_MM) for structure, mask in result.segmentation.items()}
+        return Segmented(result, surfaces, session.automatic_seeds() if self.wants_seeds and session.editor else None)
+
+
+@dataclass
+class Explanation:
+    probability_image: Volume
+    dome: np.ndarray | None
+    rib_cage: Mesh
+
+
+@dataclass
+class Explain(Request[Explanation]):
+    source: Source
+
+    def run(self, state: State, progress: Progress) -> Explanation:
+        session = state.session(self.source, progress)
+        if session.editor is None:
+            raise InputError(str(session.failure))
+        prediction, landmarks = session.editor.prediction, session.overview.landmarks
+        image = prediction.image.like(prediction.probability_image).volume
+        cage = Volume((landmarks.cage_depth_mm > 0) & landmarks.body, landmarks.grid)
+        if image.voxels.size:
+            cage.voxels[: cage.grid.box_around(image.grid.corners())[0].start] = False
+        return Explanation(image, landmarks.dome_point, surface_of(Patch.of(cage), cage.grid.spacing_mm[0]))
+
+
+@dataclass
+class Compared:
+    metrics: Metrics
+    surface: Mesh
+    distances_mm: np.ndarray  # at the surface's points
+    histogram: tuple[np.ndarray, np.ndarray]
+
+
+@dataclass
+class Compare(Request[Compared]):
+    liver: Patch
+    reference: Patch | Source  # a source stands for its result before any edit
+
+    def run(self, state: State, progress: Progress) -> Compared:
+        reference = self.reference
+        if isinstance(reference, Source):
+            reference = (
+                state.session(reference, progress).result().segmentation.get(LIVER, Patch.zeros(self.liver.grid))
+            )
+        progress("Comparing", 0.9)
+        compared, surface = comparison(self.liver, reference), surface_of(self.liver)
+        assert compared.distances is not None  # an empty liver is no result
+        return Compared(
+            compared.metrics, surface, compared.distances.at(surface.points), compared.distances.histogram()
+        )
+
+
+@dataclass
+class Export(Request[None]):
+    result: Result
+    path: Path
+    format: str | None
+    overwrite: bool
+    dicom_source: Path | None
+    own_grid: Grid  # where the scan lies without any transform of the user's, and so where its series does
+
+    def run(self, state: State, progress: Progress) -> None:
+        progress("Exporting", 0.1)
+        result = (
+            self.result
+            if self.dicom_source is None
+            else self._on_series(state.scan, read(self.dicom_source, None, progress))
+        )
+        write(result, self.path, format=self.format, overwrite=self.overwrite)
+
+    def _on_series(self, scan: Volume, source: Volume) -> Result:
+        middle = len(scan.voxels) // 2
+        loaded = Volume(scan.voxels, self.own_grid).crop((slice(middle, middle + 1), *scan.grid.box[1:]))
+        difference = np.abs(nearest(source, loaded.grid).voxels.astype(float) - loaded.voxels)
+        if np.median(difference[loaded.voxels > -200]) > _SAME_SCAN_HU:
+            raise InputError("That DICOM series is not the loaded volume, or lies elsewhere. Choose its own series.")
+        masks = {
+            s: mask_on(Patch(mask.voxels, self.own_grid, mask.box), source.grid)
+            for s, mask in self.result.segmentation.items()
+        }
+        sources = self.result.sources + source.sources
+        return dataclasses.replace(
+            self.result, segmentation=Segmentation.of(source.grid, masks), series=source.series, sources=sources
+        )
+
+
+@dataclass
+class Report(Request[None]):
+    result: Result
+    path: Path
+    overwrite: bool
+    case: str
+    patient: Patient
+    planes: list[Plane]
+    keep: str
+    reference: Patch | None
+
+    def run(self, state: State, progress: Progress) -> None:
+        progress("Writing the report", 0.1)
+        options = {name: getattr(self, name) for name in ("overwrite", "case", "patient", "planes", "keep")}
+        reference = self.reference and self.reference.on(self.reference.grid.box).volume
+        write_report(state.scan, self.result, self.path, reference=reference, **options)
+
+
+@dataclass
+class RunBatch(Request[list[Row]]):
+    source: Path
+    output: Path
+    options: Options
+
+    def run(self, state: State, progress: Progress) -> list[Row]:
+        return list(batch(self.source, self.output, progress=progress, **vars(self.options)))
+
+
+@dataclass
+class OpenedRow:
+    scan: Volume
+    result: Result | None
+
+
+@dataclass
+class OpenRow(Request[OpenedRow]):
+    """A batch row's scan and mask, read as the batch read them, on the even slices that a Slicer volume needs."""
+
+    row: Row
+
+    def run(self, state: State, progress: Progress) -> OpenedRow:
+        scan = read(self.row["path"], self.row["chosen_series"], progress, files=self.row["files"])
+        grid = dataclasses.replace(scan.grid.evenly_spaced(), header=None)
+        if not self.row.get("mask"):
+            return OpenedRow(nearest(scan, grid), None)
+        result = read_result(scan, self.row["mask"])
+        masks = Segmentation.of(
+            grid, {s: mask_on(on_even_slices(mask), grid) for s, mask in result.segmentation.items()}
+        )
+        result = dataclasses.replace(
+            result, segmentation=masks, series=None, sources=(), hand_edited=self.row["corrected"]
+        )
+        return OpenedRow(nearest(scan, grid), result)

@@ -1,0 +1,1 @@
+"""Finding the structures that lie in and beside the liver."""

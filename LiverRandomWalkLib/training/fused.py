@@ -1,0 +1,126 @@
+"""Training `fused`: the net, then the trees on what the net makes of repainted scans."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable
+
+import numpy as np
+
+from ..core.errors import InputError, NoLiverError
+from ..core.grid import Grid
+from ..core.options import TrainingSettings
+from ..core.progress import Progress, subtask
+from ..core.volume import Volume
+from ..imaging.resample import resample
+from ..io.atomic import Output
+from ..io.models import FORMAT, Model, load_model, save_model
+from ..landmarks.overview import Overview
+from ..methods.fused.features import Context
+from ..networks import trees
+from .appearance import repaint
+from .cases import Case, chances, fingerprint
+from .samples import DESIGN, SOURCE_SPACING_MM, PatchSource
+from .unet import NetTrainer
+
+DESCRIPTION = {"description": dataclasses.asdict(DESIGN)}
+_CHECKPOINT_SECONDS = 60
+_SAMPLES = {"surface": 8000, "lesion": 3000}  # of each view
+DEPTHS = {"surface": 8, "lesion": 6}
+
+
+@dataclass(frozen=True)
+class Samples:
+    features: np.ndarray
+    truth: np.ndarray
+    baseline: np.ndarray
+
+
+def train(cases: list[Case], settings: TrainingSettings, checkpoint: Path, progress: Progress) -> dict[str, Any]:
+    """The parts of a model."""
+    weights = train_net(cases, settings, checkpoint, subtask(progress, 0, 0.85))
+    samples: dict[str, list[Samples]] = {name: [] for name in _SAMPLES}
+    # Scans without lesion labels are model-labelled, and would only teach the trees the last model's surface.
+    cases = [case for case in cases if case.lesions_known] or cases
+    for number, case in enumerate(cases):
+        progress("Sampling for the trees", 0.85 + 0.1 * number / len(cases))
+        for name, found in sample_case(case, weights, settings.views, np.random.default_rng([settings.seed, number])):
+            samples[name].append(found)
+    if not samples["surface"]:
+        raise InputError("The net finds no liver in the training scans. Check the labels, or train for more steps.")
+    progress("Boosting", 0.95)
+    return {"net": weights, **{name: fit_trees(found, settings, DEPTHS[name]) for name, found in samples.items()}}
+
+
+def train_net(
+    cases: list[Case], settings: TrainingSettings, checkpoint: Path, progress: Progress
+) -> dict[str, np.ndarray]:
+    """Train, or carry on from the checkpoint of the same job."""
+    job = {"cases": fingerprint(cases), "steps": settings.steps, "seed": settings.seed}
+    trainer = NetTrainer(DESIGN.net, settings.steps, settings.seed)
+    if checkpoint.exists():
+        saved = load_model(checkpoint, "checkpoint")
+        if saved.record["job"] != job:
+            raise InputError(
+                "The checkpoint beside the output is of other scans or settings. Delete it, or choose another output."
+            )
+        trainer.restore(saved.part("state"))
+    sources = []
+    for case in cases if trainer.done < settings.steps else []:
+        progress("Reading scans", trainer.done / settings.steps)
+        sources.append(PatchSource.of(case.canvas(SOURCE_SPACING_MM), case.lesions_known))
+    saved_at, drawn = time.monotonic(), chances(cases)
+    while trainer.done < settings.steps:
+        trainer.step(sources, drawn)
+        if trainer.done == settings.steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+            save_model(Output(checkpoint, overwrite=True), "checkpoint", {"state": trainer.state()}, {"job": job})
+            saved_at = time.monotonic()
+        progress("Training the net", trainer.done / settings.steps)
+    return trainer.net.export()
+
+
+def sample_case(
+    case: Case,
+    weights: Mapping[str, np.ndarray],
+    views: int,
+    rng: np.random.Generator,
+    features: Callable[[Context, Overview, np.ndarray], np.ndarray] = lambda context, _, voxels: context.features(
+        voxels
+    ),
+) -> Iterator[tuple[str, Samples]]:
+    """Samples of the scan as it is, and of repainted and stretched views, where the net errs as on new scans."""
+    original = case.canvas()
+    model = Model({f"net/{name}": array for name, array in weights.items()}, {"format": FORMAT, **DESCRIPTION})
+    weight = min(1.0, 4 / original.spacing_mm.max()) ** 2  # thick slices say little of where the surface is
+    for view in range(views):
+        canvas, spacing_mm = dataclasses.replace(original), original.spacing_mm
+        if view:
+            repaint(canvas, rng)
+            spacing_mm = spacing_mm * np.exp(rng.normal(0, 0.08, 3))
+        grid = Grid.upright(canvas.hu.shape, spacing_mm)
+        overview = Overview(Volume(canvas.hu, grid), model)
+        try:
+            context = Context.of(overview)
+        except NoLiverError:
+            continue
+        for name, band, truth, logit in (
+            ("surface", context.surface_band(), canvas.liver, context.liver_logit),
+            ("lesion", context.lesion_band(), canvas.lesion, context.lesion_logit),
+        ):
+            voxels = np.sort(rng.permutation(band)[: int(weight * _SAMPLES[name])])
+            fine_truth = resample(Volume(truth, grid), context.image.volume.grid).voxels.take(voxels)
+            yield (
+                name,
+                Samples(features(context, overview, voxels), np.clip(2 * fine_truth - 0.5, 0, 1), logit.take(voxels)),
+            )
+
+
+def fit_trees(samples: list[Samples], settings: TrainingSettings, depth: int) -> dict[str, np.ndarray]:
+    features, truth, baseline = (
+        np.concatenate([getattr(s, f.name) for s in samples], axis=-1) for f in dataclasses.fields(Samples)
+    )
+    return trees.fit(features, truth, baseline, settings.rounds, depth, settings.seed)

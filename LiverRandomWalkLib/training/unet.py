@@ -1,0 +1,141 @@
+"""Training the context net with PyTorch, on the CPU or a GPU."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from ..networks import unet
+from ..networks.description import NetDescription
+from .samples import SHAPES, PatchSource
+
+_BATCH = 2
+_LEARNING_RATE = 3e-3
+_WARM_UP_STEPS = 100
+_TAPS = {"conv": 27, "down": 8, "up": 1}
+
+
+class TorchNet(nn.Module):
+    """`unet.topology` with batch normalisation, which `export` folds into the weights."""
+
+    def __init__(self, description: NetDescription) -> None:
+        super().__init__()
+        self.description = description
+        self.weights, self.norms = nn.ParameterDict(), nn.ModuleDict()
+        self.head_bias = nn.Parameter(torch.tensor([-2.0, -5.0, -3.0, -3.0, -3.0]))
+        unet.topology(description, torch.zeros(len(description.inputs)), self._add_layer, lambda x: x)
+
+    def _add_layer(self, kind: str, name: str, width: int, x: torch.Tensor) -> torch.Tensor:
+        inputs = _TAPS[kind] * len(x)
+        self.weights[name] = nn.Parameter(torch.randn(width * (8 if kind == "up" else 1), inputs) / inputs**0.5)
+        if name != "head":
+            self.norms[name] = nn.BatchNorm3d(width, momentum=0.02)
+        return torch.zeros(width)
+
+    def _layer(self, kind: str, name: str, width: int, x: torch.Tensor) -> torch.Tensor:
+        weight = self.weights[name]
+        if kind == "conv":
+            y = functional.conv3d(x, weight.view(width, 3, 3, 3, -1).movedim(-1, 1), padding=1)
+        else:
+            batch, _, depth, height, length = x.shape
+            cells = x.movedim(1, -1)
+            if kind == "down":
+                cells = cells.reshape(batch, depth // 2, 2, height // 2, 2, length // 2, -1)
+                y = functional.linear(cells.permute(0, 1, 3, 5, 2, 4, 6).flatten(4), weight)
+            else:
+                cells = functional.linear(cells, weight).view(batch, depth, height, length, 2, 2, -1)
+                y = cells.permute(0, 1, 4, 2, 5, 3, 6).reshape(batch, 2 * depth, 2 * height, 2 * length, width)
+            y = y.movedim(-1, 1)
+        return y + self.head_bias.view(-1, 1, 1, 1) if name == "head" else self.norms[name](y)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return unet.topology(self.description, x, self._layer, torch.relu_)
+
+    def export(self) -> dict[str, np.ndarray]:
+        """The weights as `unet.run` takes them."""
+        state = {name: value.cpu().numpy() for name, value in self.state_dict().items()}
+        arrays = {}
+        for name in self.weights:
+            weight, bias = state[f"weights.{name}"], state["head_bias"]
+            if name != "head":
+                gain = state[f"norms.{name}.weight"] / np.sqrt(state[f"norms.{name}.running_var"] + 1e-5)
+                bias = state[f"norms.{name}.bias"] - gain * state[f"norms.{name}.running_mean"]
+                weight = weight * np.tile(gain, len(weight) // len(gain))[:, None]
+            arrays[f"{name}.weight"], arrays[f"{name}.bias"] = weight.astype(np.float16), bias.astype(np.float32)
+        return arrays
+
+
+class NetTrainer:
+    """A training run. Each step draws from its own seed, so a resumed run repeats an unbroken one."""
+
+    def __init__(self, description: NetDescription, steps: int, seed: int) -> None:
+        torch.manual_seed(seed)
+        self.steps, self.seed, self.done = steps, seed, 0
+        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        # A processor without these instructions emulates them, many times slower than float32.
+        self.has_bfloat16 = self.device == "cuda" or torch.cpu._is_avx512_bf16_supported()
+        self.net = TorchNet(description).to(self.device)
+        # Muon orthogonalises the updates of the hidden matrices, which shortens training on a CPU.
+        hidden = [weight for name, weight in self.net.weights.items() if name not in ("down0", "head")]
+        others = [p for p in self.net.parameters() if not any(p is weight for weight in hidden)]
+        self.optimisers = [
+            torch.optim.Muon(hidden, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(others, weight_decay=0.0),
+        ]
+
+    def step(self, sources: Sequence[PatchSource], chances: np.ndarray) -> float:
+        """Learn from one batch, drawing each scan with its chance, and return the loss."""
+        rng = np.random.default_rng([self.seed, self.done])
+        shape = SHAPES[self.done % len(SHAPES)]
+        patches, mirrored = zip(*(sources[i].sample(shape, rng) for i in rng.choice(len(sources), _BATCH, p=chances)))
+        batch = torch.from_numpy(np.stack(patches)).to(self.device)
+        with torch.autocast(self.device, torch.bfloat16, enabled=self.has_bfloat16):
+            logits = self.net(batch[:, :1])
+        loss = _loss(logits, batch[:, 1:3], batch[:, 3:5], torch.tensor(np.array(mirrored), device=self.device))
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.net.parameters(), 2.0)
+        rate = _LEARNING_RATE * min((self.done + 1) / _WARM_UP_STEPS, 1, 1.4 * (1 - self.done / self.steps))
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.step()
+            optimiser.zero_grad()
+        self.done += 1
+        return loss.item()
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Everything that `restore` needs, as plain arrays."""
+        tensors = {f"net/{name}": value for name, value in self.net.state_dict().items()}
+        for number, optimiser in enumerate(self.optimisers):
+            for index, values in optimiser.state_dict()["state"].items():
+                tensors.update({f"{number}/{index}/{name}": value for name, value in values.items()})
+        return {"done": np.array(self.done), **{name: value.cpu().numpy() for name, value in tensors.items()}}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self.done = int(state["done"])
+        self.net.load_state_dict({name: torch.tensor(state[f"net/{name}"]) for name in self.net.state_dict()})
+        for number, optimiser in enumerate(self.optimisers):
+            saved = optimiser.state_dict()
+            for key in state:
+                if key.startswith(f"{number}/"):
+                    _, index, name = key.split("/")
+                    saved["state"].setdefault(int(index), {})[name] = torch.tensor(state[key])
+            optimiser.load_state_dict(saved)
+
+
+def _loss(logits: torch.Tensor, truth: torch.Tensor, seen: torch.Tensor, mirrored: torch.Tensor) -> torch.Tensor:
+    """Cross-entropy and soft Dice of liver and lesion, where they are known, and a little for the mirroring."""
+    axes = (0, 2, 3, 4)
+    votes = logits[:, 2:, ::3, ::3, ::3].float()
+    wrong = functional.binary_cross_entropy_with_logits(
+        votes, mirrored.float()[..., None, None, None].expand_as(votes), reduction="none"
+    )
+    mirror_loss = (wrong * (truth[:, :1] * seen[:, :1])[..., ::3, ::3, ::3]).mean()
+    logits = logits[:, :2].float().contiguous()
+    entropy = (functional.binary_cross_entropy_with_logits(logits, truth, reduction="none") * seen).mean(axes)
+    chance, truth = torch.sigmoid(logits) * seen, truth * seen
+    dice = (2 * (chance * truth).sum(axes) + 200) / ((chance * chance + truth * truth).sum(axes) + 200)
+    return ((3 * entropy + 1 - dice) * logits.new_tensor([1.0, 0.25])).sum() + mirror_loss

@@ -1,1 +1,0 @@
-"""Whole jobs, which join reading, computing and writing."""
