@@ -1,6 +1,7 @@
 """The CMake build, against a stand-in for Slicer's macro that installs what it is given as the real one does."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,8 @@ def test_the_extension_holds_every_file_and_runs(tmp_path):
         files(ROOT / "LiverRandomWalkLib", ROOT)
         | files(ROOT / "Resources", ROOT)
         | files(ROOT / "LiverRandomWalk", ROOT / "LiverRandomWalk")
+        | files(ROOT / "docs", ROOT)
+        | {Path("LICENSE.txt")}
     )
     assert files(modules, modules) == expected
     assert [path.name for path in modules.glob("*.py")] == ["LiverRandomWalk.py"]
@@ -57,3 +60,9 @@ def test_the_catalogue_entry_agrees_with_cmake():
         entry["category"] == "Segmentation"
         and entry["scm_url"].removesuffix(".git") in (ROOT / "CMakeLists.txt").read_text()
     )
+
+
+def test_the_addresses_can_be_read_from_cmake_as_text():
+    settings = dict(re.findall(r'set\(EXTENSION_(\w+) "(.*)"\)', (ROOT / "CMakeLists.txt").read_text()))
+    for name in ("HOMEPAGE", "ICONURL", "SCREENSHOTURLS"):
+        assert settings[name].startswith("https://") and "$" not in settings[name]

@@ -9,32 +9,28 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LIBRARY = ROOT / "LiverRandomWalkLib"
-TIERS = {
-    "core": 0,
-    "preprocess": 1,
-    "io": 2,
-    "anatomy": 2,
-    "features": 2,
-    "learning": 2,
-    "seeds": 2,
-    "walker": 2,
-    "phantom": 2,
-    "lesions": 3,
-    "measurement": 3,
-    "methods": 4,
-    "report": 5,
-    "workflows": 6,
-    "cli": 7,
-}
+#: A package imports only from the tiers before its own.
+ORDER = (
+    "core",
+    "imaging networks walker",
+    "io phantom structures",
+    "landmarks analysis editing",
+    "checks report",
+    "methods",
+    "case",
+    "batch training",
+    "service cli",
+)
+TIERS = {package: tier for tier, packages in enumerate(ORDER) for package in packages.split()}
 BUNDLED = {"numpy", "scipy", "SimpleITK", "pydicom", "PIL", "charset_normalizer"}
 #: The only files that may import each optional package.
 EXTRAS = {
-    "torch": {"net_training.py", "patches.py"},
+    "torch": {"unet.py", "samples.py"},
     "catboost": {"trees.py"},
     "sklearn": {"adaboost.py"},
     "highdicom": {"seg.py"},
     "distributed": {"cluster.py"},
-    "vtkmodules": {"surface.py"},
+    "vtkmodules": {"mesh.py"},
 }
 FILES = sorted(LIBRARY.glob("*/**/*.py"))
 

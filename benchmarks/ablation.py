@@ -5,29 +5,30 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-from LiverRandomWalkLib.learning import trees
-from LiverRandomWalkLib.methods.survey import Survey, survey
 
 from LiverRandomWalkLib import Volume, evaluate, segment
 from LiverRandomWalkLib.core.options import TrainingSettings
 from LiverRandomWalkLib.imaging.filters import sigmoid
 from LiverRandomWalkLib.imaging.resample import resample
 from LiverRandomWalkLib.io.models import load_model
-from LiverRandomWalkLib.methods.fused.recipe import boosted, one_solid
+from LiverRandomWalkLib.landmarks.overview import Overview
+from LiverRandomWalkLib.methods.fused.features import Context
+from LiverRandomWalkLib.methods.fused.recipe import boosted, without_holes_or_crumbs
+from LiverRandomWalkLib.networks import trees
 from LiverRandomWalkLib.training import fused
 from LiverRandomWalkLib.training.cases import TRAIN, read_cases
 
 from .scans import ROOT, held_out, markdown, test_scans, unseen
 
 
-def _with_anatomy(seen: Survey, voxels: np.ndarray) -> np.ndarray:
+def _with_anatomy(context: Context, overview: Overview, voxels: np.ndarray) -> np.ndarray:
     """The shipped features, and as two more rows of bytes the height below the dome and the depth in the rib cage."""
-    marks, grid = seen.landmarks, seen.context.scan.grid
+    landmarks, grid = overview.landmarks, context.image.volume.grid
     points = grid.points(np.column_stack(np.unravel_index(voxels, grid.shape)))
-    top = grid.corners()[:, 2].max() if marks.dome_point is None else marks.dome_point[2]
-    places = np.rint(marks.grid.indices(points)).astype(int).clip(0, np.array(marks.grid.shape) - 1)
-    extra = np.array([top - points[:, 2] + 30, 2 * marks.cage_depth_mm[tuple(places.T)] + 40])
-    return np.vstack([seen.context.features(voxels), extra.clip(0, 255).astype(np.uint8)])
+    top = grid.corners()[:, 2].max() if landmarks.dome_point is None else landmarks.dome_point[2]
+    places = np.rint(landmarks.grid.indices(points)).astype(int).clip(0, np.array(landmarks.grid.shape) - 1)
+    extra = np.array([top - points[:, 2] + 30, 2 * landmarks.cage_depth_mm[tuple(places.T)] + 40])
+    return np.vstack([context.features(voxels), extra.clip(0, 255).astype(np.uint8)])
 
 
 def _trees_with_anatomy(data: Path, net: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -47,15 +48,16 @@ def run(data: Path, output: Path) -> str:
     model, scores = load_model(None, "fused"), []
     anatomical = _trees_with_anatomy(data, model.part("net"))
     for case in unseen(data):
-        seen = survey(case.scan, model.part("net"))
-        context, band = seen.context, seen.surface_band()
+        overview = Overview(case.scan)
+        context = Context.of(overview)
+        band, grid = context.surface_band(), context.image.volume.grid
         logits = [
             context.liver_logit,
             boosted(context, context.liver_logit, band, model.part("surface")),
             context.liver_logit.copy(),
         ]
-        logits[-1].ravel()[band] += trees.score(anatomical, _with_anatomy(seen, band))
-        shares = (Volume(sigmoid(one_solid(logit, seen.lattice.voxel_ml)), context.scan.grid) for logit in logits)
+        logits[-1].ravel()[band] += trees.score(anatomical, _with_anatomy(context, overview, band))
+        shares = (Volume(sigmoid(without_holes_or_crumbs(logit, grid.voxel_ml)), grid) for logit in logits)
         masks = [Volume(resample(share, case.scan.grid).voxels > 0.5, case.scan.grid) for share in shares]
         scores.append(
             [(m.dice, m.asd_mm) for m in (evaluate(mask, case.labels) for mask in (*masks, segment(case.scan)))]

@@ -8,8 +8,10 @@ import numpy as np
 
 from LiverRandomWalkLib import evaluate, read, segment
 from LiverRandomWalkLib.analysis.metrics import on_one_grid
+from LiverRandomWalkLib.core.structures import LIVER
 from LiverRandomWalkLib.imaging.morphology import dilate, erode
-from LiverRandomWalkLib.report.slices import overview
+from LiverRandomWalkLib.io.masks import read_mask
+from LiverRandomWalkLib.report.slices import contact_sheet
 
 from .scans import Labelled, held_out, markdown, test_scans
 
@@ -27,7 +29,8 @@ def _table(cases: list[Labelled], title: str, output: Path) -> list[list[object]
         m = evaluate(result, case.labels)
         values.append([m.dice, m.rvd, m.asd_mm, m.msd_mm, m.sliver07])
         rows.append([case.name, *cells(np.array(values[-1])), result.status])
-        overview(case.scan, result.mask, 250, 6, 8, case.labels).save(output / f"{case.name}.png")
+        reference = read_mask(case.labels).masks[LIVER]
+        contact_sheet(case.scan, result.segmentation, 250, 6, 8, reference).save(output / f"{case.name}.png")
     mean = cells(np.mean(values, axis=0))
     mean[1] += f" (absolute {100 * np.abs(values)[:, 1].mean():.1f} %)"
     return [*rows, [f"**{title}**", *mean, ""]]
@@ -38,7 +41,7 @@ def _errors(cases: list[Labelled]) -> str:
     sizes = []
     for case in cases:
         result = segment(case.scan)
-        found, true, grid = on_one_grid(result.cropped(), case.labels)
+        found, true, grid = on_one_grid(result.segmentation[LIVER], read_mask(case.labels).masks[LIVER])
         steps, row = max(round(1.5 / grid.spacing_mm[1]), 1), []
         for wrong in (found & ~true, true & ~found):
             thick = (
@@ -60,7 +63,8 @@ def _unlabelled(data: Path, output: Path) -> str:
         for path in sorted(patient.iterdir()):
             scan = read(path)
             result, phase = segment(scan), path.name.split(".")[0]
-            overview(scan, result.mask, 250, 6, 8).save(output / f"{patient.name}-{phase}.png")
+            if result.segmentation:
+                contact_sheet(scan, result.segmentation, 250, 6, 8).save(output / f"{patient.name}-{phase}.png")
             cells.append(f"{phase} {result.liver_ml or 0:.0f} ({result.status})")
             if result.liver_ml and scan.grid.spacing_mm.max() <= _PHASE_SLICES_MM + 0.01:
                 comparable.append(result.liver_ml)

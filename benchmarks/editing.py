@@ -7,10 +7,10 @@ import dataclasses
 from pathlib import Path
 
 import numpy as np
-from LiverRandomWalkLib.core.labels import Seed, is_liver
 
 from LiverRandomWalkLib import Volume
 from LiverRandomWalkLib.case.session import Session
+from LiverRandomWalkLib.core.structures import LIVER, NOT_LIVER
 from LiverRandomWalkLib.editing.editor import Editor
 from LiverRandomWalkLib.editing.edits import Edits
 from LiverRandomWalkLib.imaging.morphology import largest
@@ -26,7 +26,7 @@ KINDS = ("left lobe", "lower tip", "leak")
 def liver_of(session: Session, edits: Edits | None = None) -> np.ndarray:
     mask = session.result(edits).mask
     assert mask is not None
-    return is_liver(mask.voxels)
+    return mask.voxels > 0
 
 
 def five_dabs(session: Session, truth: np.ndarray) -> float:
@@ -35,23 +35,22 @@ def five_dabs(session: Session, truth: np.ndarray) -> float:
     before = np.count_nonzero(found != truth)
     for _ in range(5):
         missed, extra = truth & ~found, found & ~truth
-        wrong, seed = (
-            (missed, Seed.LIVER) if deepest(missed, grid)[0] > deepest(extra, grid)[0] else (extra, Seed.BACKGROUND)
-        )
+        wrong, seed = (missed, LIVER) if deepest(missed, grid)[0] > deepest(extra, grid)[0] else (extra, NOT_LIVER)
         edits = plus(edits, dab(wrong, grid), seed)
         found = liver_of(session, edits)
     return 1 - np.count_nonzero(found != truth) / before
 
 
 def spoiled(session: Session, truth: Volume, kind: str) -> Session:
-    """The session with a draft that is sure of a wrong part: liver cut off by a plane, or soft tissue beside it."""
+    """The session with a prediction that is sure of a wrong part: liver cut off by a plane, or soft tissue beside it."""
     assert session.editor is not None
-    draft = session.editor.draft
-    liver, count = draft.liver > 0.5, int(ERROR_ML / draft.lattice.voxel_ml)
+    prediction = session.editor.prediction
+    image = prediction.image.volume
+    liver, count = prediction.probabilities[LIVER] > 0.5, int(ERROR_ML / image.grid.voxel_ml)
     z, y, x = np.indices(liver.shape)
     if kind == "leak":
         room, centre = (
-            ~liver & ~(nearest(truth, draft.grid).voxels > 0) & (draft.hu > 10) & (draft.hu < 220),
+            ~liver & ~(nearest(truth, image.grid).voxels > 0) & (image.voxels > 10) & (image.voxels < 220),
             np.argwhere(liver).mean(axis=0),
         )
         inside = (
@@ -64,7 +63,7 @@ def spoiled(session: Session, truth: Volume, kind: str) -> Session:
             & (z < len(liver) - 15)
             & (z < centre[0])
         )
-        at = deepest(inside, draft.grid)[1]
+        at = deepest(inside, image.grid)[1]
         order = np.sqrt((z - at[0]) ** 2 + (y - at[1]) ** 2 + (x - at[2]) ** 2)
     else:
         room, order = liver, -x if kind == "left lobe" else z
@@ -72,12 +71,12 @@ def spoiled(session: Session, truth: Volume, kind: str) -> Session:
     wrong = largest(wrong) if kind == "leak" else wrong
     value = kind == "leak"
     changed = dataclasses.replace(
-        draft,
-        liver=np.where(wrong, np.float32(value), draft.liver),
-        confidence=np.where(wrong, np.float32(8 if value else -8), draft.confidence),
+        prediction,
+        probabilities={LIVER: np.where(wrong, np.float32(value), prediction.probabilities[LIVER])},
+        logits={LIVER: np.where(wrong, np.float32(8 if value else -8), prediction.logits[LIVER])},
     )
     other = copy.copy(session)
-    other.editor = Editor(session.scan, changed, session.editor.params)
+    other.editor = Editor(session.scan, changed)
     return other
 
 
@@ -86,7 +85,7 @@ def two_strokes(session: Session, truth: Volume, kind: str) -> float:
     bad, grid, true = spoiled(session, truth, kind), session.scan.grid, truth.voxels > 0
     start = found = liver_of(bad)
     error, edits = (start != liver_of(session)) & (start != true), None
-    mend, undo = (Seed.BACKGROUND, Seed.LIVER) if kind == "leak" else (Seed.LIVER, Seed.BACKGROUND)
+    mend, undo = (NOT_LIVER, LIVER) if kind == "leak" else (LIVER, NOT_LIVER)
     for _ in range(2):  # the second goes on what is left or on what the first overshot, whichever is deeper
         choices = (
             (error & (found != true), mend),

@@ -44,7 +44,7 @@ def main(folder: Path) -> dict[str, float]:
     user, times = User(), {}
     logic = user.logic
     add_volume(read(folder / "ct.nii.gz"))
-    user.settle(lambda: logic.volume is not None and logic.worker._running is None)
+    user.settle(lambda: logic.volume is not None and user.worker._running is None)
     times["segment, fused"] = seconds(lambda: user.click(user.panel.main.segment))
     user.open(user.panel.correct)
     waits = []
@@ -56,7 +56,7 @@ def main(folder: Path) -> dict[str, float]:
     times["seed edit"] = float(np.median(waits))
     reference = slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(folder / "liver.seg.nrrd"))
     times["distance map"] = seconds(lambda: logic.compare(reference))
-    logic.showModel(None)
+    user.panel.compare.map.checked = False
     plane = logic.addPlane()
     user.open(user.panel.resection)
 

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from LiverRandomWalkLib.core.labels import Label, Seed
 from scipy import ndimage
 
 from LiverRandomWalkLib import Result, Volume, segment
 from LiverRandomWalkLib.analysis.lesions import axial_diameter_mm
 from LiverRandomWalkLib.case.session import Session
 from LiverRandomWalkLib.core.patch import bounds
-from LiverRandomWalkLib.imaging.morphology import nested
+from LiverRandomWalkLib.core.structures import LESIONS
 
 from .scans import Labelled, dice, markdown, unseen
 from .simulated_user import line, plus
@@ -27,8 +26,8 @@ def candidates(result: Result, case: Labelled) -> tuple[float | None, int | None
     """Dice, if the scan has enough tumour, and the number of candidates that touch none."""
     if case.name in UNLABELLED:
         return None, None
-    true = case.labels.voxels == Label.LESION
-    found = np.zeros_like(true) if result.mask is None else result.mask.voxels == Label.LESION
+    true = case.labels.voxels == LESIONS.label
+    found = np.zeros_like(true) if result.mask is None else result.mask.voxels == LESIONS.label
     box = bounds(found | true, 1) if found.any() else (slice(0, 1),) * 3
     parts, count = ndimage.label(found[box], np.ones((3, 3, 3)))
     false = count - np.count_nonzero(np.unique(parts[true[box]]))
@@ -37,14 +36,14 @@ def candidates(result: Result, case: Labelled) -> tuple[float | None, int | None
 
 def one_stroke(session: Session, labels: Volume) -> Iterator[float]:
     """The Dice of each lesion of 2 cm or more, with a stroke across it and no automatic candidates."""
-    box = bounds(labels.voxels == Label.LESION)
-    parts = ndimage.label(labels.voxels[box] == Label.LESION)[0] if box[0].stop else np.zeros((1, 1, 1), int)
+    box = bounds(labels.voxels == LESIONS.label)
+    parts = ndimage.label(labels.voxels[box] == LESIONS.label)[0] if box[0].stop else np.zeros((1, 1, 1), int)
     for number, part in enumerate(ndimage.find_objects(parts), 1):
-        if axial_diameter_mm(Volume(parts[part] == number, labels.grid.crop(nested(part, box)))) >= MIN_STROKE_MM:
+        if axial_diameter_mm(Volume(parts[part] == number, labels.grid.crop(box).crop(part))) >= MIN_STROKE_MM:
             true = np.zeros(labels.grid.shape, bool)
             true[box] = parts == number
-            mask = session.result(plus(None, line(true, labels.grid), Seed.LESION)).mask
-            yield 0.0 if mask is None else dice(mask.voxels == Label.LESION, true)
+            mask = session.result(plus(None, line(true, labels.grid), LESIONS)).mask
+            yield 0.0 if mask is None else dice(mask.voxels == LESIONS.label, true)
 
 
 def run(data: Path, output: Path) -> str:
@@ -55,7 +54,7 @@ def run(data: Path, output: Path) -> str:
         automatic += [] if score is None else [score]
         false.append(count or 0)
         strokes += own
-        tumour_ml = case.labels.grid.volume_ml(case.labels.voxels == Label.LESION)
+        tumour_ml = case.labels.grid.volume_ml(case.labels.voxels == LESIONS.label)
         rows.append(
             [
                 case.name,

@@ -7,14 +7,15 @@ import time
 from pathlib import Path
 
 import numpy as np
-from LiverRandomWalkLib.core.labels import Seed
 
 from LiverRandomWalkLib import Result, Volume, evaluate, read, segment
 from LiverRandomWalkLib.core.options import METHODS
 from LiverRandomWalkLib.imaging.morphology import fill_holes, largest
 from LiverRandomWalkLib.imaging.resample import resample
 from LiverRandomWalkLib.io.models import load_model
-from LiverRandomWalkLib.methods import texture
+from LiverRandomWalkLib.landmarks.overview import Overview
+from LiverRandomWalkLib.methods.texture import recipe as texture
+from LiverRandomWalkLib.walker.solve import INSIDE
 
 from .lesions import candidates
 from .scans import ROOT, Labelled, dice, held_out, markdown, unseen
@@ -68,16 +69,16 @@ def _whole(cases: list[Labelled], split: int) -> str:
 
 def _texture_walks(case: Labelled) -> tuple[list[float], list[list[float]]]:
     """Dice on the largest slice with and without the probability image, and the errors at each beta."""
-    prepared, seeds = texture.seeded(texture.prepare(case.scan))
-    probability = texture.probability_image(prepared.grey, seeds, load_model(None, "texture"))
+    image, grey, seeds = texture.seeded(Overview(case.scan))
+    probability = texture.probability_image(grey, seeds, load_model(None, "texture"))
     grid, k = case.scan.grid, int(np.count_nonzero(case.labels.voxels, axis=(1, 2)).argmax())
 
     def mask(alpha: float, beta: float) -> Volume:
         solid = fill_holes(
-            largest(texture.walked(prepared, probability, seeds, alpha, beta) > 0.5) | (seeds == Seed.LIVER),
+            largest(texture.walked(grey, probability, seeds, alpha, beta) > 0.5) | (seeds == INSIDE),
             in_plane=True,
         )
-        return Volume(resample(Volume(solid, prepared.lattice.crop(prepared.box)), grid).voxels > 0.5, grid)
+        return Volume(resample(image.like(solid).volume, grid).voxels > 0.5, grid)
 
     sweep = [evaluate(mask(texture.ALPHA, beta), case.labels) for beta in BETAS]
     slices = [dice(mask(alpha, texture.BETA).voxels[k], case.labels.voxels[k]) for alpha in (texture.ALPHA, 0)]

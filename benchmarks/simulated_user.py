@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from LiverRandomWalkLib import Grid
 from LiverRandomWalkLib.core.patch import bounds
+from LiverRandomWalkLib.core.structures import Structure
 from LiverRandomWalkLib.editing.edits import Edits
 
 BRUSH_MM = 4.0  # across
@@ -49,10 +50,6 @@ def line(mask: np.ndarray, grid: Grid) -> np.ndarray:
     return brush(np.column_stack([np.full(len(best), centre[0]), best]), grid)
 
 
-def plus(edits: Edits | None, indices: np.ndarray, value: int) -> Edits:
-    values = np.full(len(indices), value, np.uint8)
-    return (
-        Edits(indices, values)
-        if edits is None
-        else Edits(np.vstack([edits.indices, indices]), np.append(edits.values, values))
-    )
+def plus(edits: Edits | None, indices: np.ndarray, brush: Structure) -> Edits:
+    earlier = edits or {}
+    return {**earlier, brush: np.vstack([earlier[brush], indices]) if brush in earlier else indices}

@@ -14,16 +14,18 @@ import time
 from pathlib import Path
 
 import numpy as np
-from LiverRandomWalkLib.core.labels import Seed
 
 import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.analysis.cuts import PlaneCut
 from LiverRandomWalkLib.analysis.metrics import comparison
-from LiverRandomWalkLib.analysis.resection import Cutter
+from LiverRandomWalkLib.analysis.resection import Planner
 from LiverRandomWalkLib.case.session import Session
+from LiverRandomWalkLib.core.patch import Patch
+from LiverRandomWalkLib.core.structures import LIVER, NOT_LIVER
 from LiverRandomWalkLib.imaging.mesh import surface_of
 from LiverRandomWalkLib.imaging.resample import nearest
 from LiverRandomWalkLib.io.images import write_image
-from LiverRandomWalkLib.io.masks import read_mask
+from LiverRandomWalkLib.io.seeds import seed_image
 from Testing.dicom_files import write_series
 
 from .scans import ROOT, Labelled, markdown
@@ -52,7 +54,8 @@ def _python(folder: Path) -> dict[str, float]:
         "read NIfTI": seconds(lambda: lib.read(folder / "ct.nii.gz")),
         "read DICOM": seconds(lambda: lib.read(folder / "dicom")),
     }
-    scan, reference = lib.read(folder / "dicom"), read_mask(folder / "reference.nii.gz")
+    scan, reference = lib.read(folder / "dicom"), lib.read(folder / "reference.nii.gz")
+    reference = lib.Volume(reference.voxels > 0, reference.grid)
     for method in ("fused", "texture", "anatomy"):
         times[f"segment, {method}"] = seconds(functools.partial(lib.segment, scan, method=method))
     times["segment with lesions"] = seconds(lambda: lib.segment(scan, lesions=True))
@@ -62,29 +65,28 @@ def _python(folder: Path) -> dict[str, float]:
     for _ in range(5):
         assert edited.mask is not None
         missed, extra = (reference.voxels > 0) > edited.mask.voxels, (reference.voxels > 0) < edited.mask.voxels
-        wrong, seed = max(
-            (missed, Seed.LIVER), (extra, Seed.BACKGROUND), key=lambda pair: deepest(pair[0], scan.grid)[0]
-        )
-        strokes.append((dab(wrong, scan.grid), int(seed)))
+        wrong, seed = max((missed, LIVER), (extra, NOT_LIVER), key=lambda pair: deepest(pair[0], scan.grid)[0])
+        strokes.append((dab(wrong, scan.grid), seed))
         edits, start = plus(edits, *strokes[-1]), time.perf_counter()
         edited = session.result(edits)
         edit_times.append(time.perf_counter() - start)
     assert edits is not None
-    seeds = np.zeros(scan.grid.shape, np.uint8)
-    seeds[tuple(edits.indices.T)] = edits.values
-    write_image(lib.Volume(seeds, scan.grid), folder / "seeds.nii.gz")
-    (folder / "strokes.json").write_text(json.dumps([(indices.tolist(), seed) for indices, seed in strokes]))
+    write_image(seed_image(edits, scan.grid), folder / "seeds.nii.gz")
+    (folder / "strokes.json").write_text(json.dumps([(indices.tolist(), seed.label) for indices, seed in strokes]))
     times["seed edit"] = float(np.median(edit_times))
     times["evaluate"] = seconds(lambda: lib.evaluate(result, reference))
 
     def distance_map() -> None:
-        distances = comparison(read_mask(result), reference).distances
+        distances = comparison(result.segmentation[LIVER], Patch.of(reference)).distances
         assert distances is not None
-        distances.at(surface_of(result.cropped()).points)
+        distances.at(surface_of(result.segmentation[LIVER]).points)
 
     times["distance map"] = seconds(distance_map)
-    cutter, plane = Cutter(result), lib.Plane(tuple(result.cropped().grid.corners().mean(axis=0)), (1, 0.3, 0))
-    times["plane"] = seconds(lambda: cutter.cut([plane], "left"), 5)
+    planner, plane = (
+        Planner(result),
+        lib.Plane(tuple(result.segmentation[LIVER].volume.grid.corners().mean(axis=0)), (1, 0.3, 0)),
+    )
+    times["plane"] = seconds(lambda: planner.resection(PlaneCut.keeping("left", [plane], planner.liver)), 5)
     for suffix, kind in _EXPORTS.items():
         times[f"export {suffix.strip()}"] = seconds(
             functools.partial(lib.write, result, folder / f"liver{suffix}", format=kind)

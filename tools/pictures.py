@@ -44,17 +44,18 @@ def main(folder: Path, *paths: str) -> None:
     save("slicer.png", slices.pixels(), solid.look_at(logic.resultNode))
     panel.correct.box.collapsed = True
     user.click(user.open(panel.resection).addPlane)
-    logic.planeNodes[0].SetNormalWorld([0.9, 0.4, 0])
+    logic.planning.planeNodes[0].SetNormalWorld([0.9, 0.4, 0])
     user.click(user.open(panel.volumes).accept)
     sides = solid.look_at(logic.resultNode)
-    logic.planeNodes[0].SetDisplayVisibility(False)
+    logic.planning.planeNodes[0].SetDisplayVisibility(False)
     panel.resection.box.collapsed = True
     reference = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Reference")
     reference.SetReferenceImageGeometryParameterFromVolumeNode(volume)
     addSegment(reference, "Liver", truth.voxels > 0, volume)
     logic.compare(reference)
     distances = solid.look_at(logic.resultNode)
-    logic.showModel(None)
+    user.settle()
+    panel.compare.map.checked = False
     user.open(panel.resection)
     save("planning.png", sides, distances)
     for view in (slices, solid, user):

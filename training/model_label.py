@@ -18,8 +18,9 @@ from LiverRandomWalkLib.imaging.resample import resample
 from LiverRandomWalkLib.io.atomic import Output
 from LiverRandomWalkLib.io.images import write_image
 from LiverRandomWalkLib.io.itk import image_of
+from LiverRandomWalkLib.io.masks import read_mask
 from LiverRandomWalkLib.io.tables import encode_table
-from LiverRandomWalkLib.report.slices import overview
+from LiverRandomWalkLib.report.slices import contact_sheet
 
 HERE = Path(__file__).parent
 #: The first two are kept for testing. The outlines of the others (ascites; a tumour that hangs from the
@@ -73,7 +74,7 @@ def main() -> None:
                 mask = carried(scans["portal.nii.gz"], masks["portal.nii.gz"], scans[name], mask)
             labels = args.output.resolve() / f"{patient.name}-{name}"
             write_image(mask, labels)
-            overview(scans[name], mask, 250, 6, 8).save(f"{labels}.png")
+            contact_sheet(scans[name], read_mask(mask).masks, 250, 6, 8).save(f"{labels}.png")
             ct = f"unlabelled/{patient.name}/{name}"
             rows.append({"ct": ct, "labels": str(labels), "patient": patient.name, "lesions": "unlabelled"})
     table = encode_table(("ct", "labels", "patient", "split", "lesions"), rows)

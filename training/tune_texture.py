@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from LiverRandomWalkLib.learning import adaboost
 
+from LiverRandomWalkLib.methods.texture import adaboost
 from LiverRandomWalkLib.methods.texture.features import TextureParams
 from LiverRandomWalkLib.training import texture
 from LiverRandomWalkLib.training.cases import TRAIN, read_cases

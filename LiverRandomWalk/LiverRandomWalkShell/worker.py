@@ -23,8 +23,9 @@ from LiverRandomWalkLib.core.volume import Volume
 from LiverRandomWalkLib.service.messages import pack, unpack
 from LiverRandomWalkLib.service.requests import Request, WarmUp
 
-Reply, Value = TypeVar("Reply"), TypeVar("Value")
-#: The launcher of Slicer 5.8 and 5.10 garbles paths in arguments on Windows. So the child starts in the library's folder.
+Reply = TypeVar("Reply")
+Value = TypeVar("Value")
+#: On Windows the launcher of Slicer 5.8 and 5.10 garbles paths in arguments, so the child starts in the folder.
 _ARGUMENTS = ["-u", "-m", "LiverRandomWalkLib.service.loop"]
 _LIBRARY_FOLDER = str(Path(LiverRandomWalkLib.__file__).parents[1])
 _log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ class JobError(LiverRandomWalkError):
 
 @dataclass(eq=False)
 class Job(Generic[Value]):
-    """`prepare` makes the request, and perhaps a new scan, when its turn comes. `finish` takes the reply into the scene."""
+    """`prepare` makes the request, and perhaps a new scan, when its turn comes. `finish` takes the reply."""
 
     worker: Worker
     prepare: Callable[[], tuple[Request[Any], Volume | None]]

@@ -12,7 +12,7 @@ from typing import Any
 from ..analysis.clinical import Patient
 from ..analysis.volumetry import measure
 from ..case.export import encode
-from ..case.masks import evaluate
+from ..case.planning import evaluate
 from ..case.results import read_result
 from ..case.scans import read
 from ..case.session import Session

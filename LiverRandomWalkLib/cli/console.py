@@ -59,7 +59,7 @@ def positive(text: str) -> int:
 
 
 def add_method_arguments(parser: argparse.ArgumentParser) -> None:
-    described = "; ".join(f"{name}: {text}" for name, text in METHODS.items())
+    described = "; ".join(f"{name}: {method.description}" for name, method in METHODS.items())
     parser.add_argument("--method", choices=METHODS, default=Options.method, help=f"{described} (default: %(default)s)")
     parser.add_argument("--lesions", action="store_true", help="also mark lesion candidates, as label 2")
     parser.add_argument("--model", metavar="FILE", help="a model made by 'train', in place of the shipped one")

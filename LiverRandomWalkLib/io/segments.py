@@ -21,7 +21,7 @@ from ..imaging.resample import mask_on
 
 #: Values or names of segments, with commas between.
 Label = Union[str, int, None]
-#: A segment lies in the liver if at least this share of the voxels around it do. A tumour may bulge far out.
+#: A segment lies in the liver if at least this share of its voxels, or of those around it, do. A tumour may bulge far out.
 _IN_LIVER = 0.25
 _ASK = "If it is a liver lesion, name it 'Lesion' or use --lesion-label. If not, use --mask-label."
 _NO_LESION = re.compile(r"vein|vena|vessel|arter|ivc|duct|gall ?bladder", re.IGNORECASE)
@@ -133,4 +133,5 @@ def _on_one_grid(masks: dict[Segment, Patch]) -> dict[Segment, Patch]:
 def _lies_in(liver: Patch, mask: Patch) -> bool:
     near = mask.on(grown(mask.box, 2, mask.grid.shape))
     around = liver.on(near.box).voxels[dilate(near.voxels, 2) & ~near.voxels]
-    return bool(around.size and around.mean() >= _IN_LIVER)
+    within = liver.on(mask.box).voxels[mask.voxels]
+    return any(part.size and part.mean() >= _IN_LIVER for part in (within, around))

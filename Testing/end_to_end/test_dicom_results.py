@@ -10,7 +10,6 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
-from LiverRandomWalkLib.case.masks import result_of
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.imaging.resample import nearest
@@ -68,7 +67,7 @@ def case(request, phantom, labels, tmp_path_factory):
     files = [write_enhanced(scan, folder)] if kind == "enhanced" else write_series(scan, folder, **KINDS[kind])
     for path in {"gapped": files[48:51], "uneven": files[1:50:2]}.get(kind, []):
         path.unlink()
-    return folder, result_of(lib.read(folder), labels)
+    return folder, lib.read_result(lib.read(folder), labels)
 
 
 def assert_lies_as_reported(path, result, tolerance):
@@ -100,7 +99,7 @@ def test_plastimatch_reads_the_rtstruct_at_its_volume_and_place(case, tmp_path):
 def test_both_read_back_as_a_mask_and_as_a_reference(case, tmp_path, kind):
     folder, result = case
     path = written(result, tmp_path, kind)
-    found = result_of(lib.read(folder), path)
+    found = lib.read_result(lib.read(folder), path)
     assert np.array_equal(found.mask.voxels, result.mask.voxels)
     assert lib.evaluate(result, path).dice > 0.98 and lib.evaluate(path, path).result_ml == pytest.approx(
         result.liver_ml, rel=0.005
@@ -135,7 +134,7 @@ def test_slices_that_fit_no_even_step_get_a_seg_and_no_rtstruct(phantom, labels,
     for index, path in enumerate(files[45:], 45):
         rewrite(path, ImagePositionPatient=[-180, -130, round(-135 + 3 * 45 + 4.3 * (index - 45), 3)])
     scan = lib.read(tmp_path / "ct")
-    result = result_of(scan, lib.Volume(labels.voxels, scan.grid))
+    result = lib.read_result(scan, lib.Volume(labels.voxels, scan.grid))
     with pytest.raises(lib.OutputError, match="RTSTRUCT cannot hold"):
         written(result, tmp_path, "rtstruct")
     tool("segimage2itkimage", "--inputDICOM", written(result, tmp_path, "seg"), "--outputDirectory", tmp_path)
@@ -164,7 +163,7 @@ def small(tmp_path):
         files = write_series(phantom.scan, tmp_path / "ct", **attributes)
         orientation = ["1", "0.000001", "0", "-0.000001", "1", "0"]
         rewrite(files[20], ImageOrientationPatient=orientation)
-        return result_of(lib.read(tmp_path / "ct"), phantom.labels)
+        return lib.read_result(lib.read(tmp_path / "ct"), phantom.labels)
 
     return result_with
 
@@ -225,8 +224,8 @@ def test_provenance_is_true(small, tmp_path, kind):
     image = sitk.ReadImage(str(tmp_path / "a.nrrd"))
     image[20, 30, 20] = 0
     sitk.WriteImage(image, str(tmp_path / "edited.nrrd"))
-    lib.write(result_of(scan, tmp_path / "edited.nrrd"), tmp_path / "passed on.nii")
-    results = [automatic, lib.segment(scan, seeds=seeds), result_of(scan, tmp_path / "passed on.nii"), supplied]
+    lib.write(lib.read_result(scan, tmp_path / "edited.nrrd"), tmp_path / "passed on.nii")
+    results = [automatic, lib.segment(scan, seeds=seeds), lib.read_result(scan, tmp_path / "passed on.nii"), supplied]
     assert list(map(provenance, results)) == ["AUTOMATIC", "SEMIAUTOMATIC", "SEMIAUTOMATIC", "MANUAL"]
 
 
@@ -265,5 +264,5 @@ def test_other_tools_seg_and_rtstruct_are_read(phantom, labels, tmp_path, capsys
     tool("plastimatch", "convert", *arguments)
     for path in (tmp_path / "seg.dcm", *(tmp_path / "rt").iterdir()):
         assert run(capsys, "evaluate", mask, path)[1]["dice"] > 0.995
-        found = nearest(result_of(phantom.scan, path).mask, liver.grid).voxels
+        found = nearest(lib.read_result(phantom.scan, path).mask, liver.grid).voxels
         assert not found[45:48].any()

@@ -6,8 +6,9 @@ import pytest
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.case.session import Session
 from LiverRandomWalkLib.core.options import Options
+from LiverRandomWalkLib.core.structures import LIVER
 from LiverRandomWalkLib.editing.editor import Editor
-from LiverRandomWalkLib.editing.edits import Edits
+from LiverRandomWalkLib.io.seeds import read_seeds
 from LiverRandomWalkLib.phantom import LESION, SPLEEN
 from Testing.helpers import AXIS_ORDERS, ball, dice, reordered, saved
 
@@ -24,21 +25,25 @@ def painted(grid, *strokes):
     return lib.Volume(seeds, grid)
 
 
-def labels_after(session, *strokes):
+def result_after(session, *strokes, earlier=()):
     grid = session.scan.grid
-    return session.result(Edits.of(painted(grid, *strokes), grid)).mask.voxels
+    return session.result(read_seeds(painted(grid, *strokes), grid)[0], earlier=earlier)
+
+
+def labels_after(session, *strokes):
+    return result_after(session, *strokes).mask.voxels
 
 
 def spoiled(phantom, centre, radius_mm, liver, hu=(-1000, 1000)):
     """A session whose method was sure of a wrong ball."""
     session = Session(phantom.scan)
-    draft = session.editor.draft
-    wrong = ball(draft.grid, centre, radius_mm) & (draft.hu > hu[0]) & (draft.hu < hu[1])
-    changes = {
-        "liver": np.where(wrong, np.float32(liver), draft.liver),
-        "confidence": np.where(wrong, np.float32(16 * liver - 8), draft.confidence),
-    }
-    session.editor = Editor(session.scan, dataclasses.replace(draft, **changes))
+    prediction = session.editor.prediction
+    image = prediction.image.volume
+    wrong = ball(image.grid, centre, radius_mm) & (image.voxels > hu[0]) & (image.voxels < hu[1])
+    probability = np.where(wrong, np.float32(liver), prediction.probabilities[LIVER])
+    logit = np.where(wrong, np.float32(16 * liver - 8), prediction.logits[LIVER])
+    changes = {"probabilities": {LIVER: probability}, "logits": {**prediction.logits, LIVER: logit}}
+    session.editor = Editor(session.scan, dataclasses.replace(prediction, **changes))
     return session
 
 
@@ -68,9 +73,11 @@ def test_a_painted_seed_is_never_overruled(session, phantom):
         (3, (-60, 30, 20), 2),
         (9, (-100, -30, 30), 2),
     ]
-    seeds, labels = painted(phantom.scan.grid, *strokes).voxels, labels_after(session, *strokes)
-    for value, label in ((1, 1), (2, 0), (3, 2), (9, 9)):
-        assert set(labels[seeds == value]) == {label}
+    seeds, edited = painted(phantom.scan.grid, *strokes).voxels, result_after(session, *strokes)
+    for value, label in ((1, 1), (2, 0), (3, 2)):
+        assert set(edited.mask.voxels[seeds == value]) == {label}
+    (other,) = edited.segmentation.others.values()
+    assert other.values_at(np.argwhere(seeds == 9)).all()
 
 
 def test_a_part_that_lay_apart_survives_a_stroke_beside_it(phantom):
@@ -94,10 +101,7 @@ def test_a_stroke_that_agrees_changes_nothing_alone_and_holds_back_another(sessi
 
 
 def test_one_stroke_segments_a_lesion_and_it_counts_as_accepted(session, phantom, result):
-    grid = phantom.scan.grid
-    edited = session.result(
-        Edits.of(painted(grid, *((3, np.add(LESION, (x, 0, 0)), 2.5) for x in range(-12, 13, 2))), grid)
-    )
+    edited = result_after(session, *((3, np.add(LESION, (x, 0, 0)), 2.5) for x in range(-12, 13, 2)))
     assert dice(edited.mask.voxels == 2, phantom.labels.voxels == 2) > 0.85 and edited.liver_ml == pytest.approx(
         result.liver_ml, abs=1
     )
@@ -133,3 +137,28 @@ def test_the_phantoms_lesion_is_a_candidate_and_its_vessels_are_not(result):
         and lesion.point == pytest.approx(LESION, abs=3)
         and lesion.volume_ml == pytest.approx(17.2, rel=0.15)
     )
+
+
+def test_what_a_stroke_cuts_loose_goes_with_it(session, phantom):
+    grid, tip = phantom.scan.grid, np.argwhere(phantom.labels.voxels).max(axis=0)[2]
+    seeds = np.zeros(grid.shape, np.uint8)
+    seeds[:, :, tip - 28 : tip - 25] = 2 * (phantom.labels.voxels[:, :, tip - 28 : tip - 25] > 0)
+    beyond = np.s_[:, :, tip - 10 :]
+    assert session.result().mask.voxels[beyond].sum() > 300
+    assert not session.result(read_seeds(seeds, grid)[0]).mask.voxels[beyond].any()
+
+
+def test_another_structure_takes_nothing_from_the_liver(session, result):
+    edited = result_after(session, (4, (-110, 20, 0), 3))
+    assert edited.liver_ml == result.liver_ml and next(iter(edited.structures_ml.values())) > 0
+
+
+def test_a_lesion_keeps_its_number_and_state_through_edits(phantom):
+    session = Session(phantom.scan, Options(lesions=True))
+    accepted = session.result().with_lesions_accepted().lesions
+    larger = [(3, (-105, y, -20), 5) for y in range(-50, 5, 4)]
+    first, second = sorted(result_after(session, *larger, earlier=accepted).lesions, key=lambda item: item.number)
+    assert (first.number, second.number) == (1, 2) and first.point == pytest.approx(LESION, abs=6)
+    assert not first.candidate
+    (left,) = result_after(session, *larger, (1, LESION, 2.5), earlier=(first, second)).lesions
+    assert left.number == 2

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from LiverRandomWalkLib.case.masks import result_of
 
 import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.core.result import Finding
 from Testing.dicom_files import write_series
 from Testing.helpers import reordered, run, saved, tilted, with_voxels
@@ -30,7 +30,9 @@ def case(request, phantom, tmp_path_factory):
         for path in files[1:50:2]:
             path.unlink()
     scan = lib.read(folder)
-    return dataclasses.replace(result_of(scan, phantom.labels), findings=(Finding(REASON, (1.0, 2.0, 3.0)),)), files
+    return dataclasses.replace(
+        lib.read_result(scan, phantom.labels), findings=(Finding(REASON, (1.0, 2.0, 3.0), True),)
+    ), files
 
 
 def test_stl(case, tmp_path):
@@ -59,7 +61,7 @@ def test_surfaces_face_outwards_and_close_at_the_scans_edge():
     from LiverRandomWalkLib.imaging.mesh import surface_of
 
     grid = lib.Grid.upright((8, 60, 50), (10, 1, 1))
-    mesh = surface_of(lib.Volume(np.ones(grid.shape, bool), grid))
+    mesh = surface_of(Patch(np.ones(grid.shape, bool), grid, grid.box))
     assert mesh.volume_ml == pytest.approx(240, rel=0.01)
     assert (((mesh.points - mesh.points.mean(axis=0)) * mesh.normals).sum(axis=1) > 0).all()
 
@@ -68,7 +70,7 @@ def test_surfaces_face_outwards_and_close_at_the_scans_edge():
 def test_masks_carry_status_reasons_and_candidates(phantom, result, tmp_path, suffix):
     doubted = dataclasses.replace(result, findings=(Finding(REASON, (1.0, 2.0, 3.0)), Finding("Long. " * 30)))
     lib.write(doubted, tmp_path / f"a{suffix}")
-    found = result_of(phantom.scan, tmp_path / f"a{suffix}")
+    found = lib.read_result(phantom.scan, tmp_path / f"a{suffix}")
     assert found.summary() == doubted.summary() and np.array_equal(found.mask.voxels, result.mask.voxels)
 
 
@@ -112,11 +114,11 @@ def test_the_report_is_whole_escaped_and_anonymous(case, phantom, tmp_path):
 def test_a_mask_of_another_scan_is_not_reported_as_sound(phantom, tmp_path, capsys):
     moved = with_voxels(phantom.labels, np.roll(phantom.labels.voxels, 60, axis=2))
     printed = run(capsys, "measure", saved(phantom.scan, tmp_path / "ct.nii"), saved(moved, tmp_path / "m.nii"))[1]
-    assert printed["status"] == "review" and "belongs to this scan" in printed["reasons"][-1]
+    assert printed["status"] == "review" and "belongs to this scan" in " ".join(printed["reasons"])
 
 
 def test_a_mask_of_format_1_opens_whole():
-    found = result_of(lib.make_phantom((6, 4, 4)).scan, Path(__file__).parents[1] / "stored" / "mask-1.nii.gz")
+    found = lib.read_result(lib.make_phantom((6, 4, 4)).scan, Path(__file__).parents[1] / "stored" / "mask-1.nii.gz")
     assert (found.method, found.status, found.reasons, found.notes) == ("fused", "review", ["Stored reason."], ())
     assert found.has_candidates and found.findings[0].point == (1, 2, 3)
 
@@ -143,7 +145,10 @@ def test_a_mask_with_600_lesions_reads_back(phantom, tmp_path, suffix):
     labels = (phantom.labels.voxels > 0).astype(np.uint8)
     spots = np.argwhere(labels[::3, ::4, ::4])[:600] * [3, 4, 4]
     labels[tuple(spots.T)] = 2
-    written = result_of(phantom.scan, with_voxels(phantom.labels, labels))
+    written = lib.read_result(phantom.scan, with_voxels(phantom.labels, labels))
     lib.write(written, tmp_path / f"a{suffix}")
     lib.write(written, tmp_path / f"a{suffix}")
-    assert len(written.lesions) == 600 and result_of(phantom.scan, tmp_path / f"a{suffix}").lesions == written.lesions
+    assert (
+        len(written.lesions) == 600
+        and lib.read_result(phantom.scan, tmp_path / f"a{suffix}").lesions == written.lesions
+    )

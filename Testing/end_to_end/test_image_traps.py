@@ -220,11 +220,11 @@ def test_blank_slices_from_an_interrupted_copy_are_for_review(ct, clean):
     assert "blank" in " ".join(lib.segment(with_voxels(ct, voxels)).reasons)
 
 
-def test_without_contrast_it_is_close_or_for_review(ct, clean):
+def test_without_contrast_it_is_close(ct, clean):
     result = lib.segment(
         with_voxels(ct, np.interp(ct.voxels, [-1024, 45, 60, 250, 300, 3000], [-1024, 45, 45, 60, 300, 3000]))
     )
-    assert result.status == "review" or lib.evaluate(result, clean).dice > 0.94
+    assert lib.evaluate(result, clean).dice > 0.94
 
 
 def test_a_scan_that_ends_at_the_dome_is_for_review(ct, clean):

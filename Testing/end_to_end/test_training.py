@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch
     from LiverRandomWalkLib.training import fused
 
     monkeypatch.setattr(fused, "_CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("LiverRandomWalkLib.learning.net_training.SHAPES", ((48, 48, 48),))
+    monkeypatch.setattr("LiverRandomWalkLib.training.unet.SHAPES", ((48, 48, 48),))
     cases, settings = read_cases(table)[:1], TrainingSettings(steps=4)
 
     def interrupt(stage, done):
@@ -49,21 +50,22 @@ def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch
 def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypatch, segmenting):
     pytest.importorskip("torch")
     pytest.importorskip("catboost")
-    from LiverRandomWalkLib.training.unet import TorchNet
+    from LiverRandomWalkLib.training import fused
 
-    # A net needs an hour to learn, so the shipped one stands in for the result of these two steps.
-    monkeypatch.setattr(TorchNet, "export", lambda self: load_model(None, "fused").part("net"))
-    assert (
-        main(["train", str(table), "-o", str(tmp_path / "m.npz"), "--steps", "2", "--views", "2", "--rounds", "20"])
-        == 0
-    )
+    # A narrow net learns the one phantom in a minute. Its file must say what it is like, or it could not be run.
+    narrow = dataclasses.replace(fused.DESIGN, net=dataclasses.replace(fused.DESIGN.net, widths=(12, 16, 24)))
+    monkeypatch.setattr(fused, "DESIGN", narrow)
+    monkeypatch.setattr(fused, "DESCRIPTION", {"description": dataclasses.asdict(narrow)})
+    monkeypatch.setattr("LiverRandomWalkLib.training.unet.SHAPES", ((40, 56, 56),))
+    settings = ["--steps", "350", "--views", "2", "--rounds", "40"]
+    assert main(["train", str(table), "-o", str(tmp_path / "m.npz"), *settings]) == 0
     outcome = segmenting(tmp_path / "ct.nii", "--model", tmp_path / "m.npz", "--lesions")
     assert (
         outcome.printed["model_version"]
         == load_model(tmp_path / "m.npz", "fused").version
         != load_model(None, "fused").version
     )
-    assert dice(outcome.voxels, phantom.labels.voxels) > 0.96 and not (tmp_path / "m.npz.checkpoint").exists()
+    assert dice(outcome.voxels, phantom.labels.voxels) > 0.85 and not (tmp_path / "m.npz.checkpoint").exists()
 
 
 def test_texture_training_is_seeded(table, phantom, tmp_path):

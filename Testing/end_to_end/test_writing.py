@@ -189,7 +189,7 @@ def test_a_crash_leaves_a_log_that_names_no_patient(monkeypatch, capsys, tmp_pat
     def crash(*arguments):
         raise KeyError(f"no slice in {tmp_path}/{'terceS'[::-1]}")
 
-    monkeypatch.setattr("LiverRandomWalkLib.workflows.case.calibrated", crash)
+    monkeypatch.setattr("LiverRandomWalkLib.case.session.calibrated", crash)
     monkeypatch.setattr("tempfile.tempdir", "temporary")
     code, printed = run(capsys, "segment", "ct.nii", "-o", "out.nii")
     (log,) = Path("temporary").iterdir()

@@ -1,6 +1,7 @@
 """A user at the panel."""
 
 import time
+import types
 
 import numpy as np
 import slicer
@@ -30,14 +31,18 @@ def segment_mask(node, volume, segment_id="Label_1"):
 
 
 class User:
-    def __init__(self):
+    def __init__(self, reloaded=False):
+        """Slicer's Reload sets a new widget up in a module that is entered already, and calls no `enter`."""
         self.window = QtWidgets.QWidget()
         QtWidgets.QVBoxLayout(self.window)
-        self.widget = module.LiverRandomWalkWidget(pythonqt.Wrapped(self.window))
+        layout = pythonqt.Wrapped(self.window.layout())
+        self.widget = module.LiverRandomWalkWidget(types.SimpleNamespace(layout=lambda: layout, isEntered=reloaded))
         self.widget.setup()
-        self.widget.enter()
+        if not reloaded:
+            self.widget.enter()
         self.window.show()
         self.logic, self.panel = self.widget.logic, self.widget.panel
+        self.worker = self.logic.workspace.worker
         self.editor = self.panel.correct.editor._raw
 
     def close(self):
@@ -53,7 +58,7 @@ class User:
         while time.monotonic() < deadline:
             QtWidgets.QApplication.processEvents()
             assert not pythonqt.handler_errors, pythonqt.handler_errors.pop()
-            busy = self.logic.worker.busy or self.logic.batchWorker.busy or self.panel._timer.isActive()
+            busy = self.worker.busy or self.logic.files.batchWorker.busy or self.panel._timer.isActive()
             if until() if until else not busy:
                 return
             time.sleep(0.002)

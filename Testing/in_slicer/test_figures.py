@@ -49,7 +49,7 @@ def test_what_the_method_saw(segmented):
     slices, section = SliceView(), segmented.open(segmented.panel.explain)
     for role, box in section.boxes.items():
         segmented.click(box)
-        assert segmented.logic.isShown(role)
+        assert segmented.logic.inspecting.isShown(role)
     volume = segmented.logic.volume
     assert slicer.util.arrayFromMarkupsControlPoints(roles.find(volume, "Dome"))[0] == pytest.approx(
         (58, 0, 75), abs=25
@@ -57,7 +57,7 @@ def test_what_the_method_saw(segmented):
     assert np.ptp(slicer.util.arrayFromModelPoints(roles.find(volume, "Cage"))[:, 0]) == pytest.approx(285, abs=20)
     assert slicer.util.arrayFromVolume(roles.find(volume, "Probability")).max() > 0.99
     segmented.click(section.boxes["Probability"])
-    assert not segmented.logic.isShown("Probability") and segmented.logic.volume is volume
+    assert not segmented.logic.inspecting.isShown("Probability") and segmented.logic.volume is volume
     slices.close()
 
 
@@ -78,7 +78,7 @@ def test_lesions_are_subtracted_only_once_accepted(loaded):
 def test_a_dragged_plane_recolours_and_matches_its_saved_file(segmented, phantom, result, tmp_path):
     section = segmented.open(segmented.panel.resection)
     segmented.click(section.addPlane)
-    plane = segmented.logic.planeNodes[0]
+    plane = segmented.logic.planning.planeNodes[0]
     plane.SetCenterWorld([60, 0, 0])
     plane.SetNormalWorld([0.8, 0.6, 0])
     segmented.settle()
@@ -118,7 +118,7 @@ def test_exports_and_report_from_the_panel(user, phantom, result, tmp_path):
     section.format._raw.setCurrentText("DICOM RTSTRUCT")
     application.file_answers.extend([str(tmp_path / "dicom"), str(tmp_path / "rt.dcm")])
     user.click(section.export)
-    assert (tmp_path / "rt.dcm").exists(), user.logic.worker.error
+    assert (tmp_path / "rt.dcm").exists(), user.worker.error
     user.logic.addPlane()
     application.file_answers.append(str(tmp_path / "report.html"))
     user.click(section.report)

@@ -18,7 +18,7 @@ def test_the_automatic_seeds_are_shown_and_are_no_edits(segmented, result):
     seeds, volume = segmented.logic.seedsNode, segmented.logic.volume
     assert seeds.GetDisplayVisibility() and segmented.editor.shortcuts
     assert dice(segment_mask(seeds, volume, "AutomaticLiver"), result.mask.voxels) > 0.85
-    assert not segmented.logic.edits().voxels.any()
+    assert not segmented.logic.files.edits().voxels.any()
     segmented.widget.exit()
     assert not segmented.editor.shortcuts
 
@@ -41,13 +41,13 @@ def test_the_result_follows_strokes_undo_and_reset(segmented):
 
 def test_a_stroke_on_an_automatic_seed_of_its_kind_counts(segmented):
     segmented.paint("Liver", (-110, 0, 0))
-    assert (segmented.logic.edits().voxels[segmented.box_at((-110, 0, 0))] == 1).all()
+    assert (segmented.logic.files.edits().voxels[segmented.box_at((-110, 0, 0))] == 1).all()
 
 
 def test_erasing_has_an_effect(segmented):
     before = segmented.mask().voxels
     segmented.paint("Liver", LEFT_LOBE, 35, erase=True)
-    assert set(np.unique(segmented.logic.edits().voxels)) == {0, 255}
+    assert set(np.unique(segmented.logic.files.edits().voxels)) == {0, 255}
     assert not np.array_equal(segmented.mask().voxels, before)
 
 
@@ -76,11 +76,11 @@ def test_an_added_segment_is_another_label(segmented, phantom):
 
 def test_strokes_survive_a_change_of_method(segmented):
     segmented.paint("Background", EDGE)
-    edits = segmented.logic.edits().voxels
+    edits = segmented.logic.files.edits().voxels
     segmented.logic.configure(method="anatomy")
     segmented.click(segmented.panel.main.segment)
     assert (
-        np.array_equal(segmented.logic.edits().voxels, edits)
+        np.array_equal(segmented.logic.files.edits().voxels, edits)
         and not segmented.mask().voxels[segmented.box_at(EDGE)].any()
     )
 
@@ -110,19 +110,20 @@ def test_a_saved_scene_opens_whole_and_editing_goes_on(segmented, phantom, tmp_p
     segmented.paint("Background", EDGE)
     segmented.paint("Liver", LEFT_LOBE, 8, erase=True)
     logic.addPlane()
-    before = logic.edits().voxels, logic.summary(), logic.resection()
+    before = logic.files.edits().voxels, logic.summary(), logic.resection()
     assert slicer.mrmlScene.WriteToMRB(str(tmp_path / "scene.mrb"))
     slicer.mrmlScene.Clear(0)
     segmented.settle()
     assert logic.summary() is None
     assert slicer.mrmlScene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
     segmented.settle()
-    assert np.array_equal(logic.edits().voxels, before[0]) and logic.summary() == before[1]
-    assert logic.setting("lesions") and logic.setting("case") == 'A; 5% "x" <b>'
+    assert np.array_equal(logic.files.edits().voxels, before[0]) and logic.summary() == before[1]
+    assert logic.workspace.setting("lesions") and logic.workspace.setting("case") == 'A; 5% "x" <b>'
     assert abs(logic.resection().standardised_percent - before[2].standardised_percent) < 0.01
     segmented.paint("Liver", (-50, -45, -45))
     assert (
-        dice(segmented.mask().voxels, lib.segment(phantom.scan, seeds=logic.edits(), lesions=True).mask.voxels) > 0.9999
+        dice(segmented.mask().voxels, lib.segment(phantom.scan, seeds=logic.files.edits(), lesions=True).mask.voxels)
+        > 0.9999
     )
     assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 2
 
@@ -131,8 +132,12 @@ def test_a_scene_of_format_1_opens_whole(user):
     assert slicer.mrmlScene.ReadFromMRB(str(Path(__file__).parents[1] / "stored" / "scene-1.mrb"), True)
     user.settle()
     logic = user.logic
-    assert set(np.unique(logic.edits().voxels)) == {0, 2, 255} and logic.summary()["seeds_edited"]
-    assert logic.setting("lesions") and logic.setting("height_cm") == 170 and len(logic.planes()) == 1
+    assert set(np.unique(logic.files.edits().voxels)) == {0, 2, 255} and logic.summary()["seeds_edited"]
+    assert (
+        logic.workspace.setting("lesions")
+        and logic.workspace.setting("height_cm") == 170
+        and len(logic.planning.planes()) == 1
+    )
     before = user.mask().voxels
     logic.update()
     assert dice(user.mask().voxels, before) > 0.97 and len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 2

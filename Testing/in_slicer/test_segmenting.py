@@ -7,7 +7,6 @@ import vtk
 from PySide6 import QtWidgets
 
 import LiverRandomWalkLib as lib
-from LiverRandomWalkLib.core.structures import structure_of
 from Testing.helpers import dice, with_voxels
 
 from .adapter.rendering import SliceView, ThreeDView
@@ -44,7 +43,7 @@ def test_one_click_gives_the_librarys_result_in_the_views(loaded, result):
     assert f"{result.liver_ml:.0f} mL" in loaded.panel.main.status.text
     tag = vtk.reference("")
     loaded.logic.resultNode.GetSegmentation().GetSegment("Label_1").GetTag("TerminologyEntry", tag)
-    assert tag == structure_of(1).terminology
+    assert "~SCT^123037004^Anatomical Structure~SCT^10200004^Liver~" in str(tag)
     for pixels in (slices.pixels(), solid.look_at(loaded.logic.resultNode)):
         assert np.mean(pixels[..., 0].astype(int) - pixels[..., 2] > 12) > 0.08
     slices.close()
@@ -66,30 +65,32 @@ def test_cancel_stops_at_once_and_the_next_run_works(loaded):
 
 def test_a_crash_is_told_and_loses_no_seeds(segmented):
     segmented.paint("Background", (-120, 0, 0))
-    edits, before = segmented.logic.edits().voxels, segmented.mask().voxels
+    edits, before = segmented.logic.files.edits().voxels, segmented.mask().voxels
     segmented.click(segmented.panel.main.segment, settle=False)
-    segmented.logic.worker._process.kill()
+    segmented.worker._process.kill()
     segmented.settle()
     assert "stopped unexpectedly" in segmented.panel.main.status.text
     segmented.click(segmented.panel.main.segment)
-    assert np.array_equal(segmented.logic.edits().voxels, edits) and np.array_equal(segmented.mask().voxels, before)
+    assert np.array_equal(segmented.logic.files.edits().voxels, edits) and np.array_equal(
+        segmented.mask().voxels, before
+    )
 
 
 @pytest.mark.parametrize("upset", ["close", "delete", "switch", "modify"])
 def test_upsetting_the_scene_during_a_run_leaves_no_result(loaded, phantom, upset):
     volume = loaded.logic.volume
-    loaded.settle(lambda: loaded.logic.worker._running is None)
+    loaded.settle(lambda: loaded.worker._running is None)
     loaded.click(loaded.panel.main.segment, settle=False)
     if upset == "close":
         slicer.mrmlScene.Clear(0)
     elif upset == "delete":
         slicer.mrmlScene.RemoveNode(volume)
     elif upset == "switch":
-        loaded.panel.main.volume.setCurrentNode(add_volume(phantom.scan, "Other"))
+        loaded.panel.main.volume._raw.choose(add_volume(phantom.scan, "Other"))
     else:
         slicer.util.arrayFromVolume(volume)[:] += 1
         slicer.util.arrayFromVolumeModified(volume)
-    loaded.settle(lambda: loaded.logic.worker._running is None)
+    loaded.settle(lambda: loaded.worker._running is None)
     loaded.settle()
     assert not slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
 
@@ -151,7 +152,7 @@ def test_parent_transforms_are_honoured(loaded, result, scale):
 
 def test_nodes_follow_a_later_transform_and_its_hardening(segmented):
     segmented.paint("Background", (-120, 0, 0))
-    volume, edits, before = segmented.logic.volume, segmented.logic.edits().voxels, segmented.mask().voxels
+    volume, edits, before = segmented.logic.volume, segmented.logic.files.edits().voxels, segmented.mask().voxels
     volume.SetAndObserveTransformNodeID(
         transform_of([[1, 0, 0, 25], [0, 1, 0, 0], [0, 0, 1, -9], [0, 0, 0, 1]]).GetID()
     )
@@ -159,7 +160,7 @@ def test_nodes_follow_a_later_transform_and_its_hardening(segmented):
     assert np.array_equal(segmented.mask().voxels, before)
     volume.HardenTransform()
     segmented.click(segmented.panel.main.segment)
-    assert np.array_equal(segmented.logic.edits().voxels, edits) and dice(segmented.mask().voxels, before) > 0.999
+    assert np.array_equal(segmented.logic.files.edits().voxels, edits) and dice(segmented.mask().voxels, before) > 0.999
 
 
 def test_a_warping_transform_is_refused(loaded):

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from LiverRandomWalkLib.preprocess import morphology
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from LiverRandomWalkLib import Grid, Volume
+from LiverRandomWalkLib.imaging import morphology
 from LiverRandomWalkLib.imaging.filters import median3, smooth
 from LiverRandomWalkLib.imaging.resample import nearest, resample
 from Testing.helpers import AXIS_ORDERS, ball, reordered

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
-from LiverRandomWalkLib.learning import adaboost, net, trees
 from scipy import ndimage
+
+from LiverRandomWalkLib.methods.texture import adaboost
+from LiverRandomWalkLib.networks import trees, unet
+from LiverRandomWalkLib.networks.description import NetDescription
 
 RNG = np.random.default_rng(0)
 
@@ -10,7 +13,7 @@ RNG = np.random.default_rng(0)
 def test_the_convolution_is_scipys():
     x, weight = RNG.random((5, 6, 7, 3), np.float32), RNG.random((2, 3, 3, 3, 3), np.float32)
     expected = sum(ndimage.correlate(x[..., c], weight[1, ..., c], mode="constant") for c in range(3))
-    assert net._conv(x, weight.reshape(2, -1))[..., 1] == pytest.approx(expected, rel=1e-5)
+    assert unet._conv(x, weight.reshape(2, -1))[..., 1] == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.training
@@ -19,12 +22,14 @@ def test_numpy_runs_the_net_as_pytorch_does():
     from LiverRandomWalkLib.training.unet import TorchNet
 
     torch.manual_seed(0)
-    model, hu = TorchNet(), RNG.uniform(-200, 300, (32, 16, 48))
-    tensor = torch.from_numpy(net.scale_input(hu))[None, None]
+    design = NetDescription((8, 12, 16), ("hu",), tuple("abcde"), 3.0)
+    model, hu = TorchNet(design), RNG.uniform(-200, 300, (32, 16, 48))
+    tensor = torch.from_numpy(unet.scaled(hu, design))[None, None]
     for _ in range(20):
         model(tensor)  # moves the running means off their first values
     expected = model.eval()(tensor)[0].detach().numpy()
-    assert net.run(model.export(), hu) == pytest.approx(expected, abs=0.03)
+    found = unet.run(design, model.export(), unet.scaled(hu, design)[None])
+    assert np.array([found[name] for name in design.outputs]) == pytest.approx(expected, abs=0.03)
 
 
 @pytest.mark.training

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from LiverRandomWalkLib import Grid, InputError, Volume, evaluate
 from LiverRandomWalkLib.analysis.metrics import comparison, sliver07_score
+from LiverRandomWalkLib.core.patch import Patch
 from Testing.helpers import AXIS_ORDERS, ball, reordered
 
 GRID = Grid.upright((14, 18, 20), (2.5, 0.9, 1.2), (-40, 7, 300))
@@ -72,7 +73,7 @@ def test_the_score_of_zhengs_table_5():
 
 def test_too_large_is_positive_and_too_small_negative():
     grid = Grid.upright((30, 30, 30), (1, 1, 1))
-    small, large = (Volume(ball(grid, (15, 15, 15), radius), grid) for radius in (8, 11))
+    small, large = (Patch(ball(grid, (15, 15, 15), radius), grid, grid.box) for radius in (8, 11))
     grown = comparison(large, small).distances
     assert grown.at(np.array([[15, 15, 26.0]])) == pytest.approx(3, abs=0.7)
     centres, percent = comparison(small, large).distances.histogram()

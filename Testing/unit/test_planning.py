@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from LiverRandomWalkLib import Grid, InputError, Patient, Plane, Volume, resect, volumetry
+from LiverRandomWalkLib.analysis.cuts import PlaneCut, Runs
 from LiverRandomWalkLib.analysis.lesions import measure_lesions
-from LiverRandomWalkLib.analysis.resection import Rods
+from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.io.markups import read_planes
 from Testing.helpers import AXIS_ORDERS, ball, reordered
 
@@ -66,11 +67,11 @@ def test_the_remnant_of_the_test_vector(block, order):
 
 
 def test_oblique_planes_cut_a_cap_and_a_wedge_from_a_ball():
-    rods, normal = Rods(Volume(ball(GRID, (0, 0, 0), 60), GRID)), np.array([1, -2, 2]) / 3
-    assert rods.cut([Plane(tuple(20 * normal), tuple(normal))])[0] == pytest.approx(
+    runs, normal = Runs(Patch(ball(GRID, (0, 0, 0), 60), GRID, GRID.box)), np.array([1, -2, 2]) / 3
+    assert PlaneCut([Plane(tuple(20 * normal), tuple(normal))]).removed_ml(runs) == pytest.approx(
         np.pi * 4**2 * (18 - 4) / 3, rel=0.01
     )
-    assert rods.cut([Plane((0, 0, 0), (1, 1, 0)), Plane((0, 0, 0), (0, 0, 1))])[0] == pytest.approx(
+    assert PlaneCut([Plane((0, 0, 0), (1, 1, 0)), Plane((0, 0, 0), (0, 0, 1))]).removed_ml(runs) == pytest.approx(
         np.pi * 6**3 / 3, rel=0.01
     )
 
@@ -118,7 +119,7 @@ def test_a_lesions_diameter_is_axial(order):
     grid = Grid.upright((40, 50, 50), (2, 0.8, 0.8), (-20, -20, -40))
     x, y, z = grid.points(np.indices(grid.shape).reshape(3, -1).T).T
     egg = (((x + y) / 15) ** 2 / 2 + ((x - y) / 8) ** 2 / 2 + (z / 30) ** 2 <= 1).reshape(grid.shape)
-    (lesion,) = measure_lesions(reordered(Volume(egg, grid), *order), False)
+    (lesion,) = measure_lesions(Patch.of(reordered(Volume(egg, grid), *order)), (), new_are_candidates=True)
     assert (
         lesion.diameter_mm == pytest.approx(30, abs=1)
         and lesion.volume_ml == pytest.approx(15.08, rel=0.02)

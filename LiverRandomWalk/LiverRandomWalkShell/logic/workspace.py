@@ -25,7 +25,8 @@ from ..worker import Job, Worker
 SETTINGS: dict[str, Any] = {**vars(Options()), "followSeeds": True}
 #: What belongs to one patient, and so is stored on the volume.
 CASE_SETTINGS: dict[str, Any] = {**vars(Patient()), "keep": "behind", "case": ""}
-Reply, Value = TypeVar("Reply"), TypeVar("Value")
+Reply = TypeVar("Reply")
+Value = TypeVar("Value")
 
 
 class Workspace:

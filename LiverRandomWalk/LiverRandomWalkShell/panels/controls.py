@@ -39,7 +39,7 @@ class Section:
         """Bring up to date the controls that are bound to no setting."""
 
     def bind(self, setting: str, show: Callable[[Any], object]) -> None:
-        """Show a setting whenever it or the volume has changed, and only then: the user may be typing in its control."""
+        """Show a setting only when it or the volume has changed: the user may be typing in its control."""
         self._bindings[setting] = show
 
     def refresh(self) -> None:

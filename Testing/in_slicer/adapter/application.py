@@ -77,6 +77,19 @@ class QFileDialog:
         return file_answers.pop(0)
 
 
+class SampleDataLogic:
+    """With the leading parameters of Slicer's, in their order."""
+
+    sources = {}  # noqa: RUF012
+
+    @staticmethod
+    def registerCustomSampleDataSource(
+        category, sampleName, uris=None, fileNames=None, nodeNames=None, customDownloader=None, thumbnailFileName=None
+    ):
+        assert uris is not None and fileNames is not None and os.path.isfile(thumbnailFileName)
+        SampleDataLogic.sources[sampleName] = customDownloader
+
+
 def _qt_class(name):
     for source in (QtCore, QtGui, QtWidgets):
         if name.startswith("Q") and hasattr(source, name):
@@ -116,6 +129,7 @@ def install():
     for cls in (widgets.qMRMLNodeComboBox, widgets.qMRMLSegmentEditorWidget):
         setattr(slicer, cls.__name__, WrappedClass(cls))
     slicer.util.errorDisplay, slicer.util.mainWindow = dialogs.append, lambda: None
+    _module("SampleData", SampleDataLogic=SampleDataLogic)
     _module("qt", __getattr__=_qt_class)
     _module(
         "ctk", **{cls.__name__: WrappedClass(cls) for cls in (widgets.ctkCollapsibleButton, widgets.ctkPathLineEdit)}

@@ -37,30 +37,37 @@ class ctkPathLineEdit(QtWidgets.QWidget):
     def __init__(self):
         super().__init__()
         self.line = QtWidgets.QLineEdit()
-        self.line.textChanged.connect(self.currentPathChanged)
+        self.line.textChanged.connect(lambda text: text and self.currentPathChanged.emit(text))  # CTK is silent on ""
         _fill(self, self.line)
 
     currentPath = property(lambda self: self.line.text(), lambda self, text: self.line.setText(text))
 
 
 class qMRMLNodeComboBox(QtWidgets.QWidget):
-    currentNodeChanged = QtCore.Signal(object)
+    currentNodeChanged, nodeActivated = QtCore.Signal(object), QtCore.Signal(object)
 
     def __init__(self):
         super().__init__()
         self.box, self.nodes, self.current = QtWidgets.QComboBox(), [None], None
-        self.box.activated.connect(lambda index: self.setCurrentNode(self.nodes[index]))
+        self.box.activated.connect(lambda index: self.choose(self.nodes[index]))
         _fill(self, self.box)
 
     def setMRMLScene(self, scene):
         self.tags = [scene.AddObserver(event, self._list) for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent)]
         self._list()
 
+    def choose(self, node):
+        """As a user does."""
+        self.setCurrentNode(node)
+        self.nodeActivated.emit(node)
+
     def _list(self, *_):
-        found = slicer.util.getNodesByClass(self.nodeTypes[0])
+        found = [node for node in slicer.util.getNodesByClass(self.nodeTypes[0]) if not node.GetHideFromEditors()]
         self.nodes = [None, *(node for node in found if node.GetClassName() in self.nodeTypes)]
         self.box.clear()
         self.box.addItems([self.noneDisplay, *(node.GetName() or "" for node in self.nodes[1:])])
+        if slicer.mrmlScene.IsImporting():  # the box is rebuilt, and settles on a node of its own choice
+            self.setCurrentNode(self.nodes[-1])
         self.setCurrentNode(self.current if self.current in self.nodes else None)
 
     def currentNode(self):
@@ -126,6 +133,10 @@ class qMRMLSegmentEditorWidget(QtWidgets.QWidget):
     def uninstallKeyboardShortcuts(self):
         self.shortcuts = False
 
+    def pressI(self):
+        if self.shortcuts:
+            self.node.SetSourceVolumeIntensityMask(not self.node.GetSourceVolumeIntensityMask())
+
     def setEffectNameOrder(self, names):
         assert set(names) <= set(self.effects)
 
@@ -188,6 +199,8 @@ class qSlicerLayoutManager(QtCore.QObject):
 
 
 class qSlicerApplication(QtCore.QObject):
+    startupCompleted = QtCore.Signal()
+
     def __init__(self, logic):
         super().__init__()
         self.logic, self.manager = logic, qSlicerLayoutManager()

@@ -1,0 +1,97 @@
+"""Each stage of a method, and each of its doubts, has an effect that can be seen from outside."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.case.session import Session
+from LiverRandomWalkLib.core.structures import LIVER
+from LiverRandomWalkLib.io.atomic import Output
+from LiverRandomWalkLib.io.models import load_model, save_model
+from LiverRandomWalkLib.networks.description import FORMAT_1
+from Testing.helpers import ball, dice, with_voxels
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def changed_model(path, description=FORMAT_1, **parts):
+    """The shipped model in today's format, with other parts or another description."""
+    shipped = load_model(None, "fused")
+    parts = {name: shipped.part(name) for name in ("net", "surface", "lesion")} | parts
+    save_model(Output(path), "fused", parts, {"description": dataclasses.asdict(description)})
+    return path
+
+
+def test_the_walker_of_fused_moves_the_surface_onto_the_edges(phantom):
+    prediction = Session(phantom.scan).editor.prediction
+    trees, walker = prediction.probability_image > 0.5, prediction.probabilities[LIVER] > 0.5
+    hu = prediction.image.voxels
+
+    def step_at_the_surface(mask):
+        return np.mean([np.abs(np.diff(hu, axis=axis))[np.diff(mask, axis=axis)].mean() for axis in range(3)])
+
+    assert np.count_nonzero(trees != walker) > 300 and step_at_the_surface(walker) > step_at_the_surface(trees)
+
+
+def test_the_probability_image_of_texture_tells_liver_and_steers_the_walker(phantom):
+    with_image, without = (lib.segment(phantom.scan, method="texture", alpha=alpha) for alpha in (0.9, 0))
+    assert phantom.scan.grid.volume_ml(with_image.mask.voxels != without.mask.voxels) > 5
+
+
+def test_the_rib_cage_keeps_anatomy_out_of_a_body_wall_that_looks_like_liver(phantom):
+    grid, voxels = phantom.scan.grid, phantom.scan.voxels.copy()
+    x = grid.points(np.indices(grid.shape).reshape(3, -1).T)[:, 0].reshape(grid.shape)
+    wall = (x < -120) & (voxels > -200) & (voxels < 90) & (phantom.labels.voxels == 0)
+    voxels[wall] = np.random.default_rng(0).normal(108, 9, wall.sum())
+    found = lib.segment(with_voxels(phantom.scan, voxels), method="anatomy").mask.voxels > 0
+    assert dice(found, phantom.labels.voxels) > 0.8 and grid.volume_ml(found & (x < -160)) < 3
+
+
+def test_two_livers_in_one_file_are_for_review(phantom):
+    result = lib.segment(with_voxels(phantom.scan, np.vstack([phantom.scan.voxels] * 2)))
+    assert "looks like liver and was left out" in " ".join(result.reasons)
+
+
+def test_stages_that_disagree_are_for_review(phantom, tmp_path):
+    trees = load_model(None, "fused").part("surface")
+    shrinking = {**trees, "leaves": trees["leaves"] - np.float16(6 / len(trees["leaves"]))}
+    result = lib.segment(phantom.scan, model=changed_model(tmp_path / "m.npz", surface=shrinking))
+    assert "stages disagree" in " ".join(result.reasons)
+
+
+@pytest.mark.parametrize(
+    ("place", "where"), [((-175, 0, -20), "outside the rib cage"), ((-60, 0, 135), "above the dome")]
+)
+def test_liver_in_the_wrong_position_is_for_review(phantom, place, where):
+    voxels = np.pad(phantom.scan.voxels, [(0, 25), (0, 0), (25, 0)], "edge")
+    grid = phantom.scan.grid.extended(
+        (slice(0, len(voxels)), phantom.scan.grid.box[1], slice(-25, voxels.shape[2] - 25))
+    )
+    mask = np.pad(phantom.labels.voxels > 0, [(0, 25), (0, 0), (25, 0)]) | ball(grid, place, 32)
+    result = lib.read_result(lib.Volume(voxels, grid), lib.Volume(mask.astype(np.uint8), grid))
+    (finding,) = (finding for finding in result.findings if where in finding.text)
+    assert finding.point == pytest.approx(place, abs=20)
+
+
+@pytest.mark.parametrize(("method", "options"), [("fused", {}), ("texture", {"alpha": 0.5})])
+def test_a_model_of_format_1_gives_the_mask_that_it_gave_then(method, options):
+    result = lib.segment(lib.make_phantom((6, 4, 4)).scan, method=method, model=STORED / f"{method}-1.npz", **options)
+    assert lib.evaluate(result, STORED / f"{method}-1-mask.nii.gz").dice > 0.999
+
+
+def test_a_model_is_read_by_its_own_order_of_features(phantom, result, tmp_path):
+    shipped, last = load_model(None, "fused"), len(FORMAT_1.features) - 1
+    parts = {
+        name: {**shipped.part(name), "feature": last - shipped.part(name)["feature"]} for name in ("surface", "lesion")
+    }
+    path = changed_model(tmp_path / "m.npz", dataclasses.replace(FORMAT_1, features=FORMAT_1.features[::-1]), **parts)
+    assert np.array_equal(lib.segment(phantom.scan, model=path, lesions=True).mask.voxels, result.mask.voxels)
+
+
+def test_a_model_that_needs_an_unknown_feature_is_refused(phantom, tmp_path):
+    later = dataclasses.replace(FORMAT_1, features=(*FORMAT_1.features, ("of a later release", 0, 1)))
+    with pytest.raises(lib.InputError, match="Update LiverRandomWalk"):
+        lib.segment(phantom.scan, model=changed_model(tmp_path / "m.npz", later))
