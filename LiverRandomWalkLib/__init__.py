@@ -27,7 +27,7 @@ _HOMES = {
     "write_report": "case.planning",
     "Patient": "analysis.clinical",
     "Plane": "core.grid",
-    "batch": "batch.run",
+    "batch": "batches.run",
     "evaluate": "case.planning",
     "read_result": "case.results",
 }

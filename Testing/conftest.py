@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_configure():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job, and its children, would ignore it
     if importlib.util.find_spec("hypothesis"):
         from hypothesis import settings
 

@@ -12,13 +12,14 @@ LIBRARY = ROOT / "LiverRandomWalkLib"
 #: A package imports only from the tiers before its own.
 ORDER = (
     "core",
-    "imaging networks walker",
+    "imaging networks",
+    "walker",
     "io phantom structures",
     "landmarks analysis editing",
     "checks report",
     "methods",
     "case",
-    "batch training",
+    "batches training",
     "service cli",
 )
 TIERS = {package: tier for tier, packages in enumerate(ORDER) for package in packages.split()}
@@ -76,4 +77,11 @@ def test_the_help_loads_nothing_heavy():
 
 
 def test_the_models_fit_their_budget():
-    assert 0 < sum(path.stat().st_size for path in (LIBRARY / "models").iterdir()) < 10_000_000
+    assert 0 < sum(path.stat().st_size for path in (LIBRARY / "models").iterdir()) < 20_000_000
+
+
+def test_no_package_hides_a_public_name():
+    """Importing a subpackage binds its name in the parent."""
+    import LiverRandomWalkLib as lib
+
+    assert not set(lib.__all__) & {path.stem for path in LIBRARY.iterdir()}

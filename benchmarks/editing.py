@@ -42,7 +42,7 @@ def five_dabs(session: Session, truth: np.ndarray) -> float:
 
 
 def spoiled(session: Session, truth: Volume, kind: str) -> Session:
-    """The session with a prediction that is sure of a wrong part: liver cut off by a plane, or soft tissue beside it."""
+    """The session with a prediction that is sure of a wrong part: liver beyond a plane, or soft tissue beside it."""
     assert session.editor is not None
     prediction = session.editor.prediction
     image = prediction.image.volume

@@ -35,8 +35,8 @@ def run(args: argparse.Namespace) -> int:
     options = options_of(args)
     if args.workers and args.scheduler:
         raise UsageError("--workers is for local processes; with --scheduler the cluster decides.")
-    from ..batch.ledger import PAGE, RESULTS, SKIPPED
-    from ..batch.run import batch
+    from ..batches.ledger import PAGE, RESULTS, SKIPPED
+    from ..batches.run import batch
     from ..core.result import ATTENTION_ORDER, FAILED
 
     rows = batch(

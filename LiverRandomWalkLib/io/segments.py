@@ -21,7 +21,7 @@ from ..imaging.resample import mask_on
 
 #: Values or names of segments, with commas between.
 Label = Union[str, int, None]
-#: A segment lies in the liver if at least this share of its voxels, or of those around it, do. A tumour may bulge far out.
+#: A segment lies in the liver if this share of its voxels, or of those around it, do. A tumour may bulge far out.
 _IN_LIVER = 0.25
 _ASK = "If it is a liver lesion, name it 'Lesion' or use --lesion-label. If not, use --mask-label."
 _NO_LESION = re.compile(r"vein|vena|vessel|arter|ivc|duct|gall ?bladder", re.IGNORECASE)

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..analysis.clinical import Patient
 from ..analysis.metrics import Metrics, comparison
-from ..batch.run import batch
-from ..batch.task import Row
+from ..batches.run import batch
+from ..batches.task import Row
 from ..case.export import write
 from ..case.planning import write_report
 from ..case.results import read_result

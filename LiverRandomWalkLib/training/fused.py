@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,18 +16,16 @@ from ..core.options import TrainingSettings
 from ..core.progress import Progress, subtask
 from ..core.volume import Volume
 from ..imaging.resample import resample
-from ..io.atomic import Output
-from ..io.models import FORMAT, Model, load_model, save_model
+from ..io.models import FORMAT, Model
 from ..landmarks.overview import Overview
 from ..methods.fused.features import Context
 from ..networks import trees
 from .appearance import repaint
 from .cases import Case, chances, fingerprint
-from .samples import DESIGN, SOURCE_SPACING_MM, PatchSource
+from .samples import DESIGN, SOURCE_SPACING_MM, PatchSource, liver_lesson
 from .unet import NetTrainer
 
 DESCRIPTION = {"description": dataclasses.asdict(DESIGN)}
-_CHECKPOINT_SECONDS = 60
 _SAMPLES = {"surface": 8000, "lesion": 3000}  # of each view
 DEPTHS = {"surface": 8, "lesion": 6}
 
@@ -59,28 +56,12 @@ def train(cases: list[Case], settings: TrainingSettings, checkpoint: Path, progr
 def train_net(
     cases: list[Case], settings: TrainingSettings, checkpoint: Path, progress: Progress
 ) -> dict[str, np.ndarray]:
-    """Train, or carry on from the checkpoint of the same job."""
-    job = {"cases": fingerprint(cases), "steps": settings.steps, "seed": settings.seed}
-    trainer = NetTrainer(DESIGN.net, settings.steps, settings.seed)
-    if checkpoint.exists():
-        saved = load_model(checkpoint, "checkpoint")
-        if saved.record["job"] != job:
-            raise InputError(
-                "The checkpoint beside the output is of other scans or settings. Delete it, or choose another output."
-            )
-        trainer.restore(saved.part("state"))
     sources = []
-    for case in cases if trainer.done < settings.steps else []:
-        progress("Reading scans", trainer.done / settings.steps)
+    for case in cases:
+        progress("Reading scans", 0)
         sources.append(PatchSource.of(case.canvas(SOURCE_SPACING_MM), case.lesions_known))
-    saved_at, drawn = time.monotonic(), chances(cases)
-    while trainer.done < settings.steps:
-        trainer.step(sources, drawn)
-        if trainer.done == settings.steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-            save_model(Output(checkpoint, overwrite=True), "checkpoint", {"state": trainer.state()}, {"job": job})
-            saved_at = time.monotonic()
-        progress("Training the net", trainer.done / settings.steps)
-    return trainer.net.export()
+    trainer = NetTrainer(DESIGN.net, settings.steps, settings.seed)
+    return trainer.run(liver_lesson(sources, chances(cases)), checkpoint, fingerprint(cases), progress)
 
 
 def sample_case(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Callable
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from ..imaging.filters import random_field
 from ..networks import unet
 from ..networks.description import FORMAT_1
 from .appearance import Canvas, repaint
+from .unet import Lesson, overlap_loss
 
 #: What a newly trained model is like.
 DESIGN = FORMAT_1
@@ -19,10 +22,11 @@ _SPACING_MM = (DESIGN.net.spacing_mm,) * 3
 #: Patches are cut from scans at this spacing, so that warping them blurs little.
 SOURCE_SPACING_MM = (2.0, 2.0, 2.0)
 #: Several shapes, so that the net meets long views along every axis, as it will in whole scans.
-SHAPES = ((48, 80, 80), (64, 64, 80), (80, 64, 64), (48, 64, 112), (64, 80, 64))
+_SHAPES = ((48, 80, 80), (64, 64, 80), (80, 64, 64), (48, 64, 112), (64, 80, 64))
 #: Headers that are wrong along one axis, or that confuse RAS with LPS, and how often to show each.
 _MIRRORINGS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 1, 1]], bool)
 _MIRRORING_CHANCES = (0.87, 0.03, 0.03, 0.05, 0.02)
+_BATCH = 2
 
 
 @dataclass(frozen=True)
@@ -85,3 +89,20 @@ class PatchSource:
         nearness = np.exp(sum(np.square(mm - float(at)) for mm, at in zip(along_mm, target)) / (-2 * 40.0**2))
         for mm, shift in zip(along_mm, pull.tolist()):
             mm -= shift * nearness
+
+
+def liver_lesson(sources: Sequence[PatchSource], chances: np.ndarray) -> Lesson:
+    """Liver and lesion, and a little of the mirroring. Each scan is drawn with its chance."""
+
+    def loss(net: Callable[[np.ndarray], torch.Tensor], rng: np.random.Generator, step: int) -> torch.Tensor:
+        drawn, shape = rng.choice(len(sources), _BATCH, p=chances), _SHAPES[step % len(_SHAPES)]
+        patches, mirrored = map(np.stack, zip(*(sources[index].sample(shape, rng) for index in drawn)))
+        logits = net(patches[:, :1])
+        truth, seen = torch.from_numpy(patches[:, 1:]).to(logits.device).split(2, dim=1)
+        votes = logits[:, 2:, ::3, ::3, ::3].float()
+        answers = votes.new_tensor(mirrored)[..., None, None, None].expand_as(votes)
+        wrong = torch.nn.functional.binary_cross_entropy_with_logits(votes, answers, reduction="none")
+        liver_loss, lesion_loss = overlap_loss(logits[:, :2], truth, seen)
+        return liver_loss + lesion_loss / 4 + (wrong * (truth * seen)[:, :1, ::3, ::3, ::3]).mean()
+
+    return loss

@@ -1,19 +1,28 @@
-"""Training the context net with PyTorch, on the CPU or a GPU."""
+"""Training a net with PyTorch, on the CPU or a GPU."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Callable
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
+from ..core.errors import InputError
+from ..core.progress import Progress
+from ..io.atomic import Output
+from ..io.models import load_model, save_model
 from ..networks import unet
 from ..networks.description import NetDescription
-from .samples import SHAPES, PatchSource
 
-_BATCH = 2
+#: Gives the loss of one batch, from a function that runs the net on its inputs, a generator and the step's number.
+Lesson = Callable[[Callable[[np.ndarray], torch.Tensor], np.random.Generator, int], torch.Tensor]
+
+_CHECKPOINT_SECONDS = 60
 _LEARNING_RATE = 3e-3
 _WARM_UP_STEPS = 100
 _TAPS = {"conv": 27, "down": 8, "up": 1}
@@ -26,7 +35,7 @@ class TorchNet(nn.Module):
         super().__init__()
         self.description = description
         self.weights, self.norms = nn.ParameterDict(), nn.ModuleDict()
-        self.head_bias = nn.Parameter(torch.tensor([-2.0, -5.0, -3.0, -3.0, -3.0]))
+        self.head_bias = nn.Parameter(torch.full([len(description.outputs)], -3.0))
         unet.topology(description, torch.zeros(len(description.inputs)), self._add_layer, lambda x: x)
 
     def _add_layer(self, kind: str, name: str, width: int, x: torch.Tensor) -> torch.Tensor:
@@ -87,15 +96,29 @@ class NetTrainer:
             torch.optim.AdamW(others, weight_decay=0.0),
         ]
 
-    def step(self, sources: Sequence[PatchSource], chances: np.ndarray) -> float:
-        """Learn from one batch, drawing each scan with its chance, and return the loss."""
-        rng = np.random.default_rng([self.seed, self.done])
-        shape = SHAPES[self.done % len(SHAPES)]
-        patches, mirrored = zip(*(sources[i].sample(shape, rng) for i in rng.choice(len(sources), _BATCH, p=chances)))
-        batch = torch.from_numpy(np.stack(patches)).to(self.device)
+    def run(self, lesson: Lesson, checkpoint: Path, data: Any, progress: Progress) -> dict[str, np.ndarray]:
+        """Train, or carry on from the checkpoint of the same `data` and settings. Gives the weights."""
+        job, saved_at = {"cases": data, "steps": self.steps, "seed": self.seed}, time.monotonic()
+        if checkpoint.exists():
+            saved = load_model(checkpoint, "checkpoint")
+            if saved.record["job"] != job:
+                raise InputError("The checkpoint beside the output is of other scans or settings. Delete it.")
+            self.restore(saved.part("state"))
+        while self.done < self.steps:
+            self.step(lesson)
+            if self.done == self.steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+                save_model(Output(checkpoint, overwrite=True), "checkpoint", {"state": self.state()}, {"job": job})
+                saved_at = time.monotonic()
+            progress("Training the net", self.done / self.steps)
+        return self.net.export()
+
+    def logits(self, inputs: np.ndarray) -> torch.Tensor:
         with torch.autocast(self.device, torch.bfloat16, enabled=self.has_bfloat16):
-            logits = self.net(batch[:, :1])
-        loss = _loss(logits, batch[:, 1:3], batch[:, 3:5], torch.tensor(np.array(mirrored), device=self.device))
+            return self.net(torch.from_numpy(inputs).to(self.device))
+
+    def step(self, lesson: Lesson) -> float:
+        """Learn from one batch, and return its loss."""
+        loss = lesson(self.logits, np.random.default_rng([self.seed, self.done]), self.done)
         loss.backward()
         nn.utils.clip_grad_norm_(self.net.parameters(), 2.0)
         rate = _LEARNING_RATE * min((self.done + 1) / _WARM_UP_STEPS, 1, 1.4 * (1 - self.done / self.steps))
@@ -126,16 +149,10 @@ class NetTrainer:
             optimiser.load_state_dict(saved)
 
 
-def _loss(logits: torch.Tensor, truth: torch.Tensor, seen: torch.Tensor, mirrored: torch.Tensor) -> torch.Tensor:
-    """Cross-entropy and soft Dice of liver and lesion, where they are known, and a little for the mirroring."""
-    axes = (0, 2, 3, 4)
-    votes = logits[:, 2:, ::3, ::3, ::3].float()
-    wrong = functional.binary_cross_entropy_with_logits(
-        votes, mirrored.float()[..., None, None, None].expand_as(votes), reduction="none"
-    )
-    mirror_loss = (wrong * (truth[:, :1] * seen[:, :1])[..., ::3, ::3, ::3]).mean()
-    logits = logits[:, :2].float().contiguous()
+def overlap_loss(logits: torch.Tensor, truth: torch.Tensor, seen: torch.Tensor) -> torch.Tensor:
+    """Cross-entropy and soft Dice of each output, where its truth is known."""
+    axes, logits = (0, 2, 3, 4), logits.float().contiguous()
     entropy = (functional.binary_cross_entropy_with_logits(logits, truth, reduction="none") * seen).mean(axes)
     chance, truth = torch.sigmoid(logits) * seen, truth * seen
     dice = (2 * (chance * truth).sum(axes) + 200) / ((chance * chance + truth * truth).sum(axes) + 200)
-    return ((3 * entropy + 1 - dice) * logits.new_tensor([1.0, 0.25])).sum() + mirror_loss
+    return 3 * entropy + 1 - dice

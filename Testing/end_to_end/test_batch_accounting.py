@@ -13,7 +13,7 @@ import pytest
 from pydicom.uid import generate_uid
 
 import LiverRandomWalkLib as lib
-from LiverRandomWalkLib.batch import run, work
+from LiverRandomWalkLib.batches import run, work
 from Testing.dicom_files import rewrite, write_series
 from Testing.helpers import saved, with_voxels
 
@@ -190,7 +190,7 @@ class Killed(BaseException):
     """After it no file changes any more, as after a kill."""
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LIVER_RANDOM_WALK_HISTORIES", 5))))
+@pytest.mark.parametrize("seed", [36, *range(int(os.environ.get("LIVER_RANDOM_WALK_HISTORIES", 4)))])
 def test_random_histories_lose_no_correction_and_mix_up_no_cases(seed, monkeypatch):
     rng, automatic = (
         random.Random(seed),

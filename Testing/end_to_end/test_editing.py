@@ -125,7 +125,7 @@ def test_seeds_in_a_file_on_other_axes_give_the_same(session, phantom, segmentin
 
 def test_seeds_of_another_scan_are_refused(phantom):
     elsewhere = lib.Volume(np.ones((3, 3, 3), np.uint8), lib.Grid.upright((3, 3, 3), (1, 1, 1), (0, 0, 900)))
-    for seeds, cause in ((elsewhere, "outside the scan"), (phantom.scan, "not a scan")):
+    for seeds, cause in ((elsewhere, "outside the scan"), (phantom.scan, "a scan")):
         with pytest.raises(lib.InputError, match=cause):
             lib.segment(phantom.scan, seeds=seeds)
 

@@ -29,8 +29,8 @@ def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch
     pytest.importorskip("torch")
     from LiverRandomWalkLib.training import fused
 
-    monkeypatch.setattr(fused, "_CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("LiverRandomWalkLib.training.unet.SHAPES", ((48, 48, 48),))
+    monkeypatch.setattr("LiverRandomWalkLib.training.unet._CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("LiverRandomWalkLib.training.samples._SHAPES", ((48, 48, 48),))
     cases, settings = read_cases(table)[:1], TrainingSettings(steps=4)
 
     def interrupt(stage, done):
@@ -42,7 +42,7 @@ def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch
         fused.train_net(cases, settings, tmp_path / "b", interrupt)
     shares = []
     resumed = fused.train_net(cases, settings, tmp_path / "b", lambda stage, done: shares.append(done))
-    assert min(shares) == 0.5 and all(np.array_equal(whole[name], resumed[name]) for name in whole)
+    assert shares == [0, 0.75, 1] and all(np.array_equal(whole[name], resumed[name]) for name in whole)
     with pytest.raises(lib.InputError, match="other scans or settings"):
         fused.train_net(cases, TrainingSettings(steps=5), tmp_path / "b", interrupt)
 
@@ -56,7 +56,7 @@ def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypat
     narrow = dataclasses.replace(fused.DESIGN, net=dataclasses.replace(fused.DESIGN.net, widths=(12, 16, 24)))
     monkeypatch.setattr(fused, "DESIGN", narrow)
     monkeypatch.setattr(fused, "DESCRIPTION", {"description": dataclasses.asdict(narrow)})
-    monkeypatch.setattr("LiverRandomWalkLib.training.unet.SHAPES", ((40, 56, 56),))
+    monkeypatch.setattr("LiverRandomWalkLib.training.samples._SHAPES", ((40, 56, 56),))
     settings = ["--steps", "350", "--views", "2", "--rounds", "40"]
     assert main(["train", str(table), "-o", str(tmp_path / "m.npz"), *settings]) == 0
     outcome = segmenting(tmp_path / "ct.nii", "--model", tmp_path / "m.npz", "--lesions")

@@ -165,6 +165,13 @@ def test_nodes_follow_a_later_transform_and_its_hardening(segmented):
 
 def test_a_warping_transform_is_refused(loaded):
     warp, node = vtk.vtkThinPlateSplineTransform(), slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTransformNode")
+    source, target = vtk.vtkPoints(), vtk.vtkPoints()
+    for point in [(0, 0, 0), *(150 * np.eye(3)), *(-150 * np.eye(3))]:
+        source.InsertNextPoint(*point)
+        target.InsertNextPoint(*(point if any(point) else (9, 4, 0)))
+    warp.SetSourceLandmarks(source)
+    warp.SetTargetLandmarks(target)
+    warp.SetBasisToR()
     node.SetAndObserveTransformToParent(warp)
     loaded.logic.volume.SetAndObserveTransformNodeID(node.GetID())
     with pytest.raises(lib.InputError, match="Harden"):

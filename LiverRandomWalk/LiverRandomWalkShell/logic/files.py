@@ -8,7 +8,7 @@ from typing import Any
 
 import slicer
 
-from LiverRandomWalkLib.batch.task import Row
+from LiverRandomWalkLib.batches.task import Row
 from LiverRandomWalkLib.core.errors import InputError
 from LiverRandomWalkLib.core.formats import MASK_SUFFIXES, check_format, suffix_of
 from LiverRandomWalkLib.core.structures import LIVER

@@ -7,7 +7,7 @@ from typing import Any
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from LiverRandomWalkLib.analysis.metrics import Metrics
-from LiverRandomWalkLib.batch.task import Row
+from LiverRandomWalkLib.batches.task import Row
 
 from ..scene import results, seeds
 from .files import Files

@@ -75,10 +75,9 @@ def followVolume(frame: Frame) -> None:
     Nodes that the user put under a transform of their own stay there. So do all if the volume was
     hardened, which has moved its own voxels instead.
     """
-    for node in owned(frame.volume):
-        made, transform = stored(node, "IjkToRas"), node.GetTransformNodeID()
-        isBehind = transform == node.GetNodeReferenceID(_TRANSFORM) != frame.volume.GetTransformNodeID()
-        if made and isBehind and np.allclose(made, frame.ijkToRas, atol=1e-3):
+    for node in (node for node in owned(frame.volume) if stored(node, "IjkToRas")):
+        isBehind = node.GetTransformNodeID() == node.GetNodeReferenceID(_TRANSFORM) != frame.volume.GetTransformNodeID()
+        if isBehind and np.allclose(stored(node, "IjkToRas"), frame.ijkToRas, atol=1e-3):
             place(node, frame.volume)
 
 

@@ -160,7 +160,7 @@ def entries_in(folder: Path) -> list[Entry]:
 
 
 def offer_entries(entries: list[Entry], tasks: list[Task]) -> None:
-    """Tell each task which entries may be its own. Its worker decides, once it has read the scan.
+    """Tell each task which entries may be its own, corrections first. Its worker decides, once it has read the scan.
 
     An entry follows its scan's path, so that it outlasts a change of id. Failing that it follows the
     case's name, so that it outlasts a move. A correction whose scan is gone may have been renamed.
@@ -168,7 +168,7 @@ def offer_entries(entries: list[Entry], tasks: list[Task]) -> None:
     by_place, by_name, strays = defaultdict(list), {task.name: task for task in tasks}, []
     for task in tasks:
         by_place[task.path, task.study].append(task)
-    for entry in sorted(entries, key=lambda entry: (not entry.mask.exists(), entry.case not in by_name)):
+    for entry in sorted(entries, key=lambda e: (not e.is_corrected(), not e.mask.exists(), e.case not in by_name)):
         at_its_place, named = by_place.get((entry.path, entry.study), []), by_name.get(entry.case)
         owner = named if named in at_its_place or not at_its_place else min(at_its_place, key=lambda t: len(t.entries))
         if owner is not None:

@@ -132,8 +132,10 @@ def _signature(task: Task, model_version: str) -> str:
 
 
 def _finished_row(task: Task, entries: dict[str, Entry]) -> Row | None:
-    for entry in (entries[name] for name in task.entries):
-        if task.signature and entry.signature == task.signature and entry.measured == entry.mask_digest():
+    offered = [entries[name] for name in task.entries]
+    for entry in offered:
+        is_best = entry is next(other for other in offered if other.fingerprint == entry.fingerprint)
+        if is_best and task.signature and entry.signature == task.signature and entry.measured == entry.mask_digest():
             return entry.row
     return None
 

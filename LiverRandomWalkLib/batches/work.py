@@ -131,11 +131,10 @@ def _figures(task: Task, entry: Entry, scan: Volume, result: Result, patient: Pa
     scores: dict[str, Any] = {}
     if task.reference:
         try:
-            scores = evaluate(result, task.reference).summary()
-            if scores["dice"] < _UNRELATED_DICE:
-                result = result.with_finding(
-                    "The reference hardly overlaps the result. Check its geometry and its case."
-                )
+            metrics = evaluate(result, task.reference)
+            scores = metrics.summary()
+            if metrics.dice < _UNRELATED_DICE:
+                result = result.with_finding("The reference hardly overlaps the result. Check its geometry and case.")
         except InputError as error:
             result = result.with_finding(f"The reference could not be used. {error.__cause__ or error}")
     volumes = measure(scan, result, patient)
