@@ -28,10 +28,7 @@ class _Space:
     """Signed depths in millimetres, positive inside, on an upright grid."""
 
     def __init__(self, grid: Grid) -> None:
-        axes = [
-            (grid.affine[2 - a, 3] + grid.spacing_mm[a] * np.arange(n)).astype(np.float32)
-            for a, n in enumerate(grid.shape)
-        ]
+        axes = [grid.along(axis).astype(np.float32) for axis in range(3)]
         self.z, self.y, self.x = np.ix_(*axes)
         self.hu = np.full(grid.shape, -1000, np.float32)
 
@@ -107,26 +104,14 @@ def _organs(space: _Space, abdomen: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     gallbladder = space.ball((-58, -45, -45), (15, 22, 22))
     spleen = np.minimum(_cut(space.ball(SPLEEN, (34, 48, 52)), np.maximum(stomach, kidneys) + 6), abdomen)
     liver = _merge(space.ball((-88, -2, 5), (76, 104, 105)), space.ball((-8, -58, 28), (80, 42, 52)), 12)
-    liver = _cut(
-        liver, 0.68 * (-space.z + 0.85 * (space.x + 60) + 0.15 * space.y - 42) - np.maximum(space.x + 30, 0) * 0.42, 8
-    )
-    for neighbour in (
-        -abdomen,
-        kidneys + 4,
-        stomach + 3,
-        gallbladder + 1,
-        space.column(8, 42, 46, 48),
-        space.column(-28, 14, 12, 11),
-    ):
+    underside = 0.68 * (-space.z + 0.85 * (space.x + 60) + 0.15 * space.y - 42) - np.maximum(space.x + 30, 0) * 0.42
+    liver = _cut(liver, underside, 8)
+    spine, cava = space.column(8, 42, 46, 48), space.column(-28, 14, 12, 11)
+    for neighbour in (-abdomen, kidneys + 4, stomach + 3, gallbladder + 1, spine, cava):
         liver = _cut(liver, neighbour, 3)
     space.paint(np.minimum(space.ball((25, -5, -52), (62, 12, 14)), -liver - 3), 95)  # pancreas
-    for x, y, z, hu in (
-        (-60, -45, -108, 30),
-        (-10, -60, -85, 75),
-        (35, -55, -95, -600),
-        (85, -25, -90, 85),
-        (30, -25, -115, 80),
-    ):
+    loops = ((-60, -45, -108), (-10, -60, -85), (35, -55, -95), (85, -25, -90), (30, -25, -115))
+    for (x, y, z), hu in zip(loops, (30, 75, -600, 85, 80)):
         loop = np.minimum(space.ball((x, y, z), (24, 17, 16)), -liver - 3)
         space.paint(loop, 70)
         space.paint(loop - 4, hu)
@@ -141,14 +126,9 @@ def _organs(space: _Space, abdomen: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     space.paint(liver, 108)
     hilum, outlet = (-48, -12, -8), (-30, 12, 58)
     space.paint(space.tube(hilum, (5, -15, -55), 7), 170)
-    for start, end in (
-        (hilum, (-115, -30, -5)),
-        (hilum, (-100, 45, -10)),
-        (hilum, (-22, -58, 22)),
-        (outlet, (-115, 42, 25)),
-        (outlet, (-78, -55, 10)),
-        (outlet, (22, -55, 35)),
-    ):
+    portal = [(hilum, end) for end in ((-115, -30, -5), (-100, 45, -10), (-22, -58, 22))]
+    hepatic = [(outlet, end) for end in ((-115, 42, 25), (-78, -55, 10), (22, -55, 35))]
+    for start, end in portal + hepatic:
         space.paint(np.minimum(space.tube(start, end, 4.5), liver - 1), 170)
     lesion = space.ball(LESION, [LESION_RADIUS_MM] * 3)
     space.paint(lesion, 48)

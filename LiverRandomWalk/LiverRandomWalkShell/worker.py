@@ -148,11 +148,8 @@ class Worker:
             self.stage, self.done = "Starting", 0.0
             with self._failing(job):
                 self._start()
-                request = {
-                    "id": job.number,
-                    "stem": self._stem(job),
-                    **pack(job.prepare(), f"{self._stem(job)}.request"),
-                }
+                stem = self._stem(job)
+                request = {"id": job.number, "stem": stem, **pack(job.prepare(), f"{stem}.request")}
                 self._process.write(json.dumps(request).encode() + b"\n")
                 self._running = job
         self.onChange()

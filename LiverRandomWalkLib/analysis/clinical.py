@@ -32,9 +32,7 @@ class Patient:
             if value is not None and not low <= value <= high:
                 raise InputError(f"A {name} of {value:g} is outside {low} to {high}. Give it in {unit}.")
         if self.height_cm and self.weight_kg and not 8 < self.weight_kg / (self.height_cm / 100) ** 2 < 100:
-            raise InputError(
-                f"{self.height_cm:g} cm and {self.weight_kg:g} kg do not fit one person. Check the units and order."
-            )
+            raise InputError(f"{self.height_cm:g} cm and {self.weight_kg:g} kg do not fit. Check the units and order.")
 
     @property
     def bsa_m2(self) -> float | None:

@@ -32,9 +32,8 @@ class Runs:
         self.starts = np.vstack([grid.points(starts + shift) for shift in shifts])
         self.step = grid.affine[:3, 2]
         self.lengths = np.tile(i[1::2] - i[::2], len(shifts)).astype(float)  # in steps
-        self.ml_per_step = (
-            np.tile(grid.widths(0)[k[::2] + mask.box[0].start], len(shifts)) * grid.voxel_ml / len(shifts)
-        )
+        widths = grid.widths(0)[k[::2] + mask.box[0].start]
+        self.ml_per_step = np.tile(widths, len(shifts)) * grid.voxel_ml / len(shifts)
         self.volume_ml = float(self.lengths @ self.ml_per_step)
 
 

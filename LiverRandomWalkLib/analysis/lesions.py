@@ -27,10 +27,8 @@ def measure_lesions(
     """
     pieces = _pieces(mask)
     holders, painted_pieces = _holders(pieces, earlier), set(pieces.values_at(painted).tolist())
-    masks = {
-        piece: pieces.crop(inner).like(pieces.voxels[inner] == piece)
-        for piece, inner in enumerate(ndimage.find_objects(pieces.voxels), 1)
-    }
+    boxes = enumerate(ndimage.find_objects(pieces.voxels), 1)
+    masks = {piece: pieces.crop(inner).like(pieces.voxels[inner] == piece) for piece, inner in boxes}
     new_numbers = itertools.count(max((lesion.number for lesion in earlier), default=0) + 1)
     lesions = []
     for piece, own in sorted(masks.items(), key=lambda entry: -entry[1].volume_ml):

@@ -87,18 +87,14 @@ def on_one_grid(result: Patch, reference: Patch) -> tuple[np.ndarray, np.ndarray
     check_same_geometry(result.grid, grid)
     corners = result.volume.grid.corners()
     if is_empty(grid.box_around(corners)) and np.abs(grid.indices(corners)).max() > 2 * max(grid.shape):
-        raise InputError(
-            "The two masks lie far apart in the patient. Check that they are of one scan, and their origins."
-        )
+        raise InputError("The masks lie far apart in the patient. Check their origins, and that they are of one scan.")
     box = union([reference.box, box_of(np.vstack([np.floor(grid.indices(corners)), np.ceil(grid.indices(corners))]))])
     extended = grid.extended(box)
     found, true = mask_on(result, extended).on(extended.box).voxels, reference.on(box).voxels
     if result.grid.shape == grid.shape and _dice(found, true) < 0.2:
         box = union([result.box, reference.box])
         if _dice(result.on(box).voxels, reference.on(box).voxels) > 0.5:
-            raise InputError(
-                "The masks agree voxel by voxel, but their origins or directions put them apart. Mend that geometry."
-            )
+            raise InputError("The masks agree voxel by voxel, but their geometry differs. Mend origin or directions.")
     return found, true, extended
 
 

@@ -29,10 +29,8 @@ class Resection:
 
     def rows(self) -> list[tuple[str, str]]:
         """Names and values for people to read."""
-        stays, goes, future = (
-            amount(f"{ml:.0f} mL", self.lower_bound)
-            for ml in (self.remnant_ml, self.resected_ml, self.future_remnant_ml)
-        )
+        volumes_ml = self.remnant_ml, self.resected_ml, self.future_remnant_ml
+        stays, goes, future = (amount(f"{ml:.0f} mL", self.lower_bound) for ml in volumes_ml)
         if self.remnant_percent is not None:
             stays, goes = f"{stays} ({self.remnant_percent:.1f} %)", f"{goes} ({100 - self.remnant_percent:.1f} %)"
         lesions = "without lesions" if self.lesions_assessed else NOT_ASSESSED

@@ -31,9 +31,8 @@ class SurfaceDistances:
     def histogram(self, limit_mm: int = 10) -> tuple[np.ndarray, np.ndarray]:
         """The centres of 1 mm bins, and the percent of both surfaces in each (Zheng et al., Fig. 11)."""
         signed = np.concatenate([self.result_to_reference_mm, self.reference_to_result_mm])
-        counts = np.bincount(
-            np.rint(signed.clip(-limit_mm, limit_mm)).astype(int) + limit_mm, minlength=2 * limit_mm + 1
-        )
+        bins = np.rint(signed.clip(-limit_mm, limit_mm)).astype(int) + limit_mm
+        counts = np.bincount(bins, minlength=2 * limit_mm + 1)
         return np.arange(-limit_mm, limit_mm + 1.0), 100 * counts / len(signed)
 
     @property

@@ -38,23 +38,17 @@ class Volumetry:
         if self.lesion_ml is None:
             rows += [("Lesion and lesion-free volume", NOT_ASSESSED)]
         else:
-            rows += [
-                ("Lesion volume", amount(f"{self.lesion_ml:.1f} mL", self.lower_bound)),
-                ("Lesion-free volume", amount(f"{self.lesion_free_ml:.0f} mL", self.lower_bound)),
-            ]
+            rows.append(("Lesion volume", amount(f"{self.lesion_ml:.1f} mL", self.lower_bound)))
+            rows.append(("Lesion-free volume", amount(f"{self.lesion_free_ml:.0f} mL", self.lower_bound)))
         if self.candidate_ml:
             rows += [("Lesion candidates, not subtracted", f"{self.candidate_ml:.1f} mL")]
-        rows += [
-            ("Attenuation, vessels included", f"{self.mean_hu:.0f} ± {self.sd_hu:.0f} HU"),
-            ("Craniocaudal length", amount(f"{self.craniocaudal_mm:.0f} mm", self.lower_bound)),
-        ]
+        rows.append(("Attenuation, vessels included", f"{self.mean_hu:.0f} ± {self.sd_hu:.0f} HU"))
+        rows.append(("Craniocaudal length", amount(f"{self.craniocaudal_mm:.0f} mm", self.lower_bound)))
         if self.bsa_mosteller_m2:
             vauthey = f"{self.standard_vauthey_ml:.0f} mL" if self.standard_vauthey_ml else "for adults only"
-            rows += [
-                ("Body surface area (Mosteller)", f"{self.bsa_mosteller_m2:.2f} m²"),
-                ("Standard volume (Vauthey)", vauthey),
-                ("Standard volume (Urata)", f"{self.standard_urata_ml:.0f} mL"),
-            ]
+            rows.append(("Body surface area (Mosteller)", f"{self.bsa_mosteller_m2:.2f} m²"))
+            rows.append(("Standard volume (Vauthey)", vauthey))
+            rows.append(("Standard volume (Urata)", f"{self.standard_urata_ml:.0f} mL"))
         return rows + [(name, f"{ml:.1f} mL") for name, ml in self.structures_ml.items()]
 
 

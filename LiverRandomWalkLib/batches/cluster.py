@@ -25,16 +25,12 @@ def run_on_cluster(
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(
-            "No Dask scheduler answers at that address. Start it, and check the address and port."
-        ) from error
+        raise InputError("No Dask scheduler answers at that address. Start it, and check the port.") from error
     with client:
         _wait_for_workers(client, on_waiting)
         for path in (source, Path(tasks[0].folder)):
             if not all(client.run(path.exists).values()):
-                raise InputError(
-                    "A Dask worker cannot see the input or output folder. Share both under the same paths."
-                )
+                raise InputError("A Dask worker cannot see the input or output folder. Share both at the same paths.")
         futures = {client.submit(process_task, task, pure=False): task for task in tasks}
         finished = distributed.as_completed(futures, loop=client.loop)
         while futures:

@@ -135,11 +135,8 @@ class FolderSearch:
 def _facts_of(file: File) -> Facts | None:
     found = slices_in(file)
     if isinstance(found, list):
-        return (
-            found[0].study,
-            digest_of(repr((found[0].image.sop_instance, found[0].position)).encode())[:12],
-            len(found),
-        )
+        identity = repr((found[0].image.sop_instance, found[0].position))
+        return found[0].study, digest_of(identity.encode())[:12], len(found)
     return None if found is None else ("", "", 0)
 
 

@@ -124,9 +124,8 @@ class Entry:
             return self.is_at(task) or not os.path.exists(self.path)
         if not self.is_at(task) or self.fingerprint["corners"] != fingerprint["corners"]:
             return self.fingerprint == fingerprint
-        return bool(
-            np.mean(np.abs(np.subtract(self.fingerprint["samples"], fingerprint["samples"])) <= _SAME_HU) > 0.95
-        )
+        differences_hu = np.abs(np.subtract(self.fingerprint["samples"], fingerprint["samples"]))
+        return bool(np.mean(differences_hu <= _SAME_HU) > 0.95)
 
     def write_masks(self, files: dict[Path, bytes]) -> None:
         """The mask is entered before it is written, so an interruption cannot make it look like a correction."""

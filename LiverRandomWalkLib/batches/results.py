@@ -51,12 +51,8 @@ class ResultFiles:
         ids = ["id"] if any(task.id for task in tasks) else []
         columns = [*ids, *(name for name in own if name != "id"), *COLUMNS]
         columns += dict.fromkeys(f"{key}_ml" for row in rows for key in row.get("structures_ml", ()))
-        tables = {
-            RESULTS: encode_table(columns, rows),
-            SKIPPED: encode_table(
-                ("path", "reason"), [{"path": path, "reason": skipped[path]} for path in sorted(skipped)]
-            ),
-        }
+        left_out = [{"path": path, "reason": skipped[path]} for path in sorted(skipped)]
+        tables = {RESULTS: encode_table(columns, rows), SKIPPED: encode_table(("path", "reason"), left_out)}
         # They are entered before they are written, so that an interruption cannot make them look like another's.
         on_disk = {digest_of((self.folder / name).read_bytes()) for name in tables if (self.folder / name).is_file()}
         self.known = [*on_disk.intersection(self.known), *map(digest_of, tables.values())]

@@ -28,15 +28,9 @@ def tasks_in_table(table: Path) -> list[Task]:
         label = row.text("id") or shown
         repeats[label, series] += 1
         shown_elsewhere = (row.headings["path"], row.headings.get("id"))
-        task = Task(
-            shown,
-            str(path or ""),
-            case_name(label, series, repeats[label, series]),
-            id=row.text("id"),
-            series=series or None,
-            reference=None if reference is None else str(reference),
-            columns={heading: cell for heading, cell in row.cells.items() if heading not in shown_elsewhere},
-        )
+        task = Task(shown, str(path or ""), case_name(label, series, repeats[label, series]), row.text("id"))
+        task.series, task.reference = series or None, None if reference is None else str(reference)
+        task.columns = {heading: cell for heading, cell in row.cells.items() if heading not in shown_elsewhere}
         try:
             task.height_cm, task.weight_kg = row.number("height", _CM_PER_UNIT), row.number("weight", _KG_PER_UNIT)
         except InputError as error:

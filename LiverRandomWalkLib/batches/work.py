@@ -16,8 +16,7 @@ from ..case.planning import evaluate
 from ..case.results import read_result
 from ..case.scans import read
 from ..case.session import Session
-from ..core.errors import InputError, LiverRandomWalkError, OutputError
-from ..core.logs import reason_of, traceback_of
+from ..core.errors import InputError, LiverRandomWalkError, OutputError, reason_of, traceback_of
 from ..core.options import Options
 from ..core.result import Result
 from ..core.volume import Volume
@@ -67,9 +66,7 @@ def _row(task: Task) -> Row:
         row = _figures(task, entry, scan, result, patient)
     for other in offered:
         if other.name != entry.name and other.is_at(task) and other.is_corrected():
-            row["notes"] = (
-                f"{row.get('notes', '')} An earlier correction at this path is kept: {MASKS}/{other.mask.name}."
-            )
+            row["notes"] = f"{row.get('notes', '')} An earlier correction is kept: {MASKS}/{other.mask.name}."
     entry.signature, entry.row = task.signature, row
     entry.save()
     return row
@@ -90,9 +87,7 @@ def _entry(task: Task, offered: list[Entry], scan: Volume) -> Entry:
     """The entry of this very scan, under the task's name."""
     fingerprint = fingerprint_of(scan)
     earlier = next((entry for entry in offered if entry.is_of(task, fingerprint)), None)
-    replaced = [
-        entry for entry in offered if entry.case == task.name and entry.is_at(task) and not entry.is_corrected()
-    ]
+    replaced = [old for old in offered if old.case == task.name and old.is_at(task) and not old.is_corrected()]
     if earlier is not None and earlier.case == task.name:
         entry = earlier
     elif earlier is None and replaced:  # another scan has taken this one's path

@@ -10,10 +10,9 @@ import numpy as np
 from ..core.errors import OutputError, require
 from ..core.formats import MASK_SUFFIXES, PathLike, check_format, suffix_of
 from ..core.result import Result
-from ..core.segmentation import Segmentation
 from ..core.structures import LIVER
 from ..core.volume import Series, Volume
-from ..imaging.shapes import on_even_slices
+from ..imaging.resample import on_even_slices
 from ..io import records
 from ..io.atomic import Output
 from ..io.images import encode_image
@@ -28,9 +27,7 @@ def check_export(path: PathLike, series: Series | None, format: str | None = Non
     if suffix_of(path) == ".stl":
         require("mesh", "STL export", "vtkmodules")
     if suffix_of(path) == ".dcm" and series is None:
-        raise OutputError(
-            "A DICOM export must refer to its source series. Segment the DICOM folder, not a converted file."
-        )
+        raise OutputError("A DICOM export must refer to its source series. Segment the DICOM, not a converted file.")
     if suffix_of(path) == ".dcm" and format != "rtstruct":
         remedy = "In Slicer before 5.12, run slicer.util.pip_install('highdicom'), or export an RTSTRUCT instead."
         require("dicom", "DICOM SEG export", "highdicom", remedy=remedy)
@@ -67,13 +64,10 @@ def encode(result: Result, path: Path, format: str | None = None) -> dict[Path, 
 
         surfaces = {beside(path, structure.key): mask for structure, mask in result.segmentation.others.items()}
         surfaces[path] = result.segmentation[LIVER]
-        return {
-            file: encode_stl(surface_of(mask), f"{records.SIGNATURE}, status {result.status}", corrected)
-            for file, mask in surfaces.items()
-        }
+        description = f"{records.SIGNATURE}, status {result.status}"
+        return {file: encode_stl(surface_of(mask), description, corrected) for file, mask in surfaces.items()}
     # No format but DICOM's can hold uneven slices, and the readers of that assume even ones.
-    grid, fields = result.segmentation.grid.evenly_spaced(), records.fields_of(result)
-    masks = Segmentation.of(grid, {structure: on_even_slices(mask) for structure, mask in result.segmentation.items()})
+    masks, fields = result.segmentation.moved(on_even_slices), records.fields_of(result)
     if suffix == ".dcm":
         from ..io.dicom.export import encode_dicom
 
@@ -82,9 +76,9 @@ def encode(result: Result, path: Path, format: str | None = None) -> dict[Path, 
         return {path: encode_segmentation(result, masks, fields)}
     labels, files = masks.labels(), {}
     if any((labels[mask.box][mask.voxels] != structure.label).any() for structure, mask in masks.others.items()):
-        others = Volume(np.zeros_like(labels), grid)
+        others = Volume(np.zeros_like(labels), masks.grid)
         for structure, mask in masks.others.items():
             others.voxels[mask.box][mask.voxels] = structure.label
         files[beside(path, OTHERS_FILE)] = encode_image(others, suffix, {}, corrected)
         fields[records.BESIDE] = "true"
-    return {**files, path: encode_image(Volume(labels, grid), suffix, fields, corrected)}
+    return {**files, path: encode_image(Volume(labels, masks.grid), suffix, fields, corrected)}

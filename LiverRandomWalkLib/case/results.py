@@ -76,7 +76,7 @@ def read_result(
 def result_of(overview: Overview, reading: Reading) -> Result:
     """The stored checks stand only for the very masks and scan that they were made on."""
     scan = overview.scan
-    masks = Segmentation.of(scan.grid, {s: mask_on(mask, scan.grid) for s, mask in reading.masks.items()})
+    masks = reading.masks.moved(lambda mask: mask_on(mask, scan.grid))
     if not masks[LIVER].volume_ml > 0.9 * reading.masks[LIVER].volume_ml:
         raise InputError("The mask is empty or lies outside the scan. Check that the two belong together.")
     record = reading.record or Record(SUPPLIED)
@@ -87,22 +87,16 @@ def result_of(overview: Overview, reading: Reading) -> Result:
         result = joined_with(record, masks, scan)
     else:
         result = measured(overview, masks, record, reading.has_candidates or record.has_candidates)
-    return dataclasses.replace(
-        result,
-        findings=(
-            *result.findings,
-            *(Finding(text, lasting=True) for text in reading.doubts if text not in result.reasons),
-        ),
-        notes=tuple(dict.fromkeys([*scan.notes, *reading.notes, *([_CHANGED] if result.hand_edited else [])])),
-        sources=scan.sources + reading.sources,
-    )
+    doubts = tuple(Finding(text, lasting=True) for text in reading.doubts if text not in result.reasons)
+    sources = scan.sources + reading.sources
+    notes = tuple(dict.fromkeys([*scan.notes, *reading.notes, *([_CHANGED] if result.hand_edited else [])]))
+    return dataclasses.replace(result, findings=result.findings + doubts, notes=notes, sources=sources)
 
 
 def _fits(fingerprint: dict[str, list[float]], masks: Segmentation) -> bool:
     own = masks.fingerprint()
-    return set(own) == set(fingerprint) and all(
-        np.allclose(own[key], fingerprint[key], 0, _SAME_PLACE_MM) for key in own
-    )
+    has_same_keys = set(own) == set(fingerprint)
+    return has_same_keys and all(np.allclose(own[key], fingerprint[key], 0, _SAME_PLACE_MM) for key in own)
 
 
 def _scan_checksum(scan: Volume, liver: Patch) -> int:

@@ -81,9 +81,8 @@ class Session:
         except InputError as error:
             self.failure = str(error)
             return
-        self.overview = Overview(
-            self.scan, load_model(options.model, "fused") if METHODS[options.method].uses_net else None
-        )
+        model = load_model(options.model, "fused") if METHODS[options.method].uses_net else None
+        self.overview = Overview(self.scan, model)
         self.editor = Editor(self.scan, self._predict(progress))
 
     def result(self, edits: Edits | None = None, progress: Progress = silent, earlier: Sequence[Lesion] = ()) -> Result:

@@ -53,27 +53,22 @@ def _size(masks: Segmentation, cut_off: bool, landmarks: Landmarks) -> Iterator[
     if not cut_off and not _BODY_WIDTH_MM[0] < width_mm < _BODY_WIDTH_MM[1]:
         yield Finding(f"The body is {width_mm:.0f} mm wide, which is unusual in an adult. Check the voxel spacing.")
     if LESIONS in masks and masks[LESIONS].volume_ml > _MOST_LESION_SHARE * liver_ml:
-        yield Finding(
-            "Most of the liver counts as lesion. If the labels are swapped, name them with the label options."
-        )
+        yield Finding("Most of the liver counts as lesion. If the labels are swapped, use the label options.")
 
 
 def _dome(liver: Patch, landmarks: Landmarks) -> Iterator[Finding]:
     slices = liver.box[0]
     if landmarks.dome is None or slices.stop == landmarks.grid.shape[0]:
-        yield Finding(
-            "No right lung is in view above the liver, so its dome could not be checked. Check the top of the outline.",
-            liver.on((slice(slices.stop - 2, slices.stop), *liver.box[1:])).middle(),
-        )
+        top = liver.on((slice(slices.stop - 2, slices.stop), *liver.box[1:]))
+        yield Finding("No right lung is in view above the liver, so check the dome of the outline.", top.middle())
 
 
 def _position(liver: Patch, landmarks: Landmarks) -> Iterator[Finding]:
     strays = {"outside the rib cage": landmarks.cage_depth_mm[liver.box] < -_BEYOND_RIBS_MM}
     if landmarks.dome is not None:
         slices_above = np.arange(liver.box[0].start, liver.box[0].stop) - landmarks.dome.index[0]
-        strays["well above the dome"] = slices_above[:, None, None] >= round(
-            _ABOVE_DOME_MM / landmarks.grid.spacing_mm[0]
-        )
+        limit = round(_ABOVE_DOME_MM / landmarks.grid.spacing_mm[0])
+        strays["well above the dome"] = slices_above[:, None, None] >= limit
     for where, region in strays.items():
         stray = liver.like(liver.voxels & region)
         if stray.volume_ml > _STRAY_SHARE * liver.volume_ml:

@@ -18,11 +18,8 @@ from .console import (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "source",
-        metavar="FOLDER_OR_CSV",
-        help="CSV columns: path, and optionally id, reference, height, weight, series",
-    )
+    columns = "CSV columns: path, and optionally id, reference, height, weight, series"
+    parser.add_argument("source", metavar="FOLDER_OR_CSV", help=columns)
     parser.add_argument("-o", "--output", required=True, metavar="FOLDER")
     parser.add_argument("--workers", type=positive, metavar="N", help="local processes (default: one a core, up to 4)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler instead")
@@ -39,15 +36,8 @@ def run(args: argparse.Namespace) -> int:
     from ..batches.run import batch
     from ..core.result import ATTENTION_ORDER, FAILED
 
-    rows = batch(
-        args.source,
-        args.output,
-        workers=args.workers,
-        scheduler=args.scheduler,
-        overwrite=args.overwrite,
-        progress=ProgressLines(),
-        **vars(options),
-    )
+    running = {"workers": args.workers, "scheduler": args.scheduler, "overwrite": args.overwrite}
+    rows = batch(args.source, args.output, progress=ProgressLines(), **running, **vars(options))
     counts = Counter(row["status"] for row in rows)
     if args.json:
         print(json.dumps({"rows": rows, "skipped": rows.skipped}))
@@ -58,6 +48,4 @@ def run(args: argparse.Namespace) -> int:
     return int(counts[FAILED] > 0)
 
 
-BATCH = Command(
-    "batch", "Segment a folder of scans, or those in a CSV table. Run it again to resume.", add_arguments, run
-)
+BATCH = Command("batch", "Segment a folder or CSV table of scans. Run it again to resume.", add_arguments, run)

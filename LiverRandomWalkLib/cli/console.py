@@ -73,17 +73,13 @@ def options_of(args: argparse.Namespace) -> Options:
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-o", "--output", required=True, help=f"its extension picks the format: {' '.join(OUTPUT_SUFFIXES)}"
-    )
+    parser.add_argument("-o", "--output", required=True, help=f"a name that ends in {' '.join(OUTPUT_SUFFIXES)}")
     parser.add_argument("--format", choices=DICOM_FORMATS, help="the kind of a .dcm output (default: seg)")
     add_overwrite_argument(parser)
 
 
 def add_overwrite_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--overwrite", action="store_true", help="replace a file that is not this program's own, unchanged output"
-    )
+    parser.add_argument("--overwrite", action="store_true", help="replace even another's file, or a changed one")
 
 
 def check_output_arguments(args: argparse.Namespace, *inputs: str | None, corrected: bool = True) -> None:

@@ -11,8 +11,7 @@ import tempfile
 from collections.abc import Sequence
 
 from .. import __version__
-from ..core.errors import LiverRandomWalkError
-from ..core.logs import AnonymousFormatter, reason_of, traceback_of
+from ..core.errors import AnonymousFormatter, LiverRandomWalkError, reason_of, traceback_of
 from ..io.atomic import unwinding_on_termination
 from .batch import BATCH
 from .console import UsageError
@@ -29,9 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    parser = argparse.ArgumentParser(
-        "liver-random-walk", description="Segment and measure the liver in CT. Research software, not a medical device."
-    )
+    description = "Segment and measure the liver in CT. Research software, not a medical device."
+    parser = argparse.ArgumentParser("liver-random-walk", description=description)
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in _COMMANDS:

@@ -38,9 +38,8 @@ def add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
 def run_evaluate(args: argparse.Namespace) -> int:
     from ..case.planning import evaluate
 
-    metrics = evaluate(
-        args.result, args.reference, result_label=args.result_label, reference_label=args.reference_label
-    )
+    labels = {"result_label": args.result_label, "reference_label": args.reference_label}
+    metrics = evaluate(args.result, args.reference, **labels)
     if args.json:
         print(json.dumps(metrics.summary()))
     else:
@@ -146,9 +145,7 @@ def _case_of(args: argparse.Namespace) -> tuple[Volume, Result]:
     return scan, read_result(scan, args.mask, accept_lesions=args.accept_lesions, **labels)
 
 
-EVALUATE = Command(
-    "evaluate", "Compare a mask with a reference, in patient space.", add_evaluate_arguments, run_evaluate
-)
+EVALUATE = Command("evaluate", "Compare a mask with a reference.", add_evaluate_arguments, run_evaluate)
 MEASURE = Command("measure", "Print the volumes of a mask and of a resection.", add_measure_arguments, run_measure)
 REPORT = Command("report", "Write a one-file HTML report of a scan and its mask.", add_report_arguments, run_report)
 EXPORT = Command("export", "Write a saved or edited mask in another format.", add_export_arguments, run_export)

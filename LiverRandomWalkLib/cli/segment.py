@@ -23,14 +23,10 @@ from .console import (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "input", metavar="INPUT", help="a NIfTI, NRRD or MetaImage file, or a DICOM folder, zip or DICOMDIR"
-    )
+    parser.add_argument("input", metavar="INPUT", help="NIfTI, NRRD, MetaImage, or a DICOM folder, zip or DICOMDIR")
     add_output_arguments(parser)
     add_method_arguments(parser)
-    parser.add_argument(
-        "--seeds", metavar="FILE", help="edits: 1 liver, 2 background, 3 lesion, 4-254 other, 255 erased"
-    )
+    parser.add_argument("--seeds", metavar="FILE", help="1 liver, 2 background, 3 lesion, 4-254 other, 255 erased")
     parser.add_argument("--series", help="the number or UID of the DICOM series to use")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 

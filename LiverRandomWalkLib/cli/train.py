@@ -12,9 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE.csv", help="columns: ct, labels, and optionally patient and split")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL")
     add_overwrite_argument(parser)
-    parser.add_argument(
-        "--method", choices=[name for name in METHODS if METHODS[name].training_needs], default=Options.method
-    )
+    trained = [name for name in METHODS if METHODS[name].training_needs]
+    parser.add_argument("--method", choices=trained, default=Options.method)
     parser.add_argument("--root", metavar="FOLDER", help="what the table's paths start from (default: its own folder)")
     parser.add_argument("--seed", type=int, default=TrainingSettings.seed)
     meanings = {"steps": "steps of the net", "views": "views of each scan for the trees", "rounds": "trees"}

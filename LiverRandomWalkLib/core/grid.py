@@ -84,6 +84,10 @@ class Grid:
             return self.slice_coordinates
         return np.arange(self.shape[axis], dtype=float)
 
+    def along(self, axis: int) -> np.ndarray:
+        """The patient coordinate of each voxel along an array axis of an upright grid."""
+        return self.affine[2 - axis, 3] + self.spacing_mm[axis] * self.coordinates(axis)
+
     def widths(self, axis: int) -> np.ndarray:
         """The width of each voxel along an array axis, in coordinate units."""
         if axis or self.slice_coordinates is None:

@@ -21,12 +21,8 @@ class Method:
 
 #: Each name is also a package in `methods`, with a `recipe`, and if it is trained a module in `training`.
 METHODS = {
-    "fused": Method(
-        "context net, boosted trees and walker; the most accurate", ("model",), ("torch", "catboost"), True
-    ),
-    "texture": Method(
-        "Zheng et al. 2016: texture features, AdaBoost of SVMs, walker", ("model", "alpha", "beta"), ("sklearn",)
-    ),
+    "fused": Method("net, boosted trees and walker; the most accurate", ("model",), ("torch", "catboost"), True),
+    "texture": Method("Zheng et al. 2016: texture, boosted SVMs, walker", ("model", "alpha", "beta"), ("sklearn",)),
     "anatomy": Method("Moghbel et al. 2016: dome, rib cage and a walker from slice to slice; no training", ("beta",)),
 }
 METHOD_OPTIONS = ("model", "alpha", "beta")

@@ -141,10 +141,8 @@ class Record:
             raise InputError("The result was saved by a newer LiverRandomWalk. Update this one.")
         lasting = summary.get("reasons_last") or [True] * len(summary["reasons"])
         findings = zip(summary["reasons"], summary["reason_points_lps"], lasting)
-        lesions = [
-            Lesion(**{"number": number, **lesion, "point": tuple(lesion["point"])})
-            for number, lesion in enumerate(summary["lesions"] or [], 1)
-        ]
+        numbered = enumerate(summary["lesions"] or [], 1)
+        lesions = [Lesion(**{"number": number, **item, "point": tuple(item["point"])}) for number, item in numbered]
         structures = [structure_of_label(*definition) for definition in summary.get("structures", [])]
         return Record(
             findings=tuple(Finding(text, point and tuple(point), lasts) for text, point, lasts in findings),

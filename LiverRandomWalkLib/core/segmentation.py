@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Callable
 
 import numpy as np
 
@@ -24,13 +25,7 @@ class Segmentation(dict[Structure, Patch]):
             if structure.part_of is not None:
                 found[structure.part_of] = joined(found.get(structure.part_of, mask), mask)
         in_order = sorted(found, key=lambda structure: structure.label)
-        return cls(
-            {
-                structure: found[structure]
-                for structure in in_order
-                if found[structure].voxels.size or structure == LIVER
-            }
-        )
+        return cls({item: found[item] for item in in_order if found[item].voxels.size or item == LIVER})
 
     @property
     def grid(self) -> Grid:
@@ -40,6 +35,11 @@ class Segmentation(dict[Structure, Patch]):
     def others(self) -> dict[Structure, Patch]:
         """The masks but those of the liver and its lesions."""
         return {structure: mask for structure, mask in self.items() if structure not in (LIVER, LESIONS)}
+
+    def moved(self, move: Callable[[Patch], Patch]) -> Segmentation:
+        """The masks on the grid that `move` takes each of them to."""
+        masks = {structure: move(mask) for structure, mask in self.items()}
+        return Segmentation.of(masks[LIVER].grid, masks)
 
     def labels(self) -> np.ndarray:
         """One label image on the whole grid: the liver, its lesions, and other structures outside the liver."""
@@ -53,11 +53,8 @@ class Segmentation(dict[Structure, Patch]):
         fingerprint = {}
         for structure, mask in self.items():
             plane_sums = mask.voxels.sum(axis=0, dtype=np.uint16)
-            profiles = (
-                [np.count_nonzero(plane) for plane in mask.voxels],
-                plane_sums.sum(axis=1),
-                plane_sums.sum(axis=0),
-            )
+            slice_sums = [np.count_nonzero(plane) for plane in mask.voxels]
+            profiles = slice_sums, plane_sums.sum(axis=1), plane_sums.sum(axis=0)
             centre = [np.average(np.arange(len(profile)), weights=profile) for profile in profiles]
             point = self.grid.points(np.array([centre]) + start_of(mask.box))[0]
             fingerprint[structure.key] = [int(plane_sums.sum()), *point.round(3).tolist()]

@@ -24,39 +24,33 @@ _BARRED = 60.0
 LIVER_BRUSHES = (LIVER, NOT_LIVER, LESIONS, ERASER)
 
 
-@dataclass(frozen=True)
-class ClaimParams:
-    """Costs are extra millimetres for each millimetre travelled."""
-
-    #: A correction reaches this far, and further the deeper it lies in what it corrects.
-    reach_mm: float = 12.0
-    reach_per_depth: float = 3.0
-    max_reach_mm: float = 50.0
-    #: A stroke that agrees with the automatic result holds this much of it against other strokes.
-    shield_mm: float = 20.0
-    unlike_hu: float = 13.0
-    #: A voxel this much darker than its surroundings costs 1: it is the fat between two organs.
-    crease_hu: float = 3.0
-    #: For each unit of logit by which the method is surer than under the stroke.
-    adding_sureness_cost: float = 0.3
-    removing_sureness_cost: float = 2.0
-    agreement_cost: float = 6.0
-    #: Removing what looks like liver, and on top of that from its bulk rather than from a part that sticks out.
-    protrusion_cost: float = 2.0
-    bulk_cost: float = 4.0
-    likeness_cost: float = 8.0
-    lesion_reach_mm: float = 8.0
-    lesion_reach_per_length: float = 0.8
-    lesion_logit_weight: float = 0.5
-    lesion_cost: float = 10.0
-    #: A lesion's edge lies this far from the liver's intensity towards the stroke's.
-    lesion_level: float = 0.45
-    lesion_ball_weight: float = 2.0
-    lesion_margin_mm: float = 2.0
-    organ_reach_mm: float = 100.0
-
-
-_PARAMS = ClaimParams()
+# Costs are extra millimetres for each millimetre travelled.
+#: A correction reaches this far, and further the deeper it lies in what it corrects.
+_REACH_MM = 12.0
+_REACH_PER_DEPTH = 3.0
+_MAX_REACH_MM = 50.0
+#: A stroke that agrees with the automatic result holds this much of it against other strokes.
+_SHIELD_MM = 20.0
+_UNLIKE_HU = 13.0
+#: A voxel this much darker than its surroundings costs 1: it is the fat between two organs.
+_CREASE_HU = 3.0
+#: For each unit of logit by which the method is surer than under the stroke.
+_ADDING_SURENESS_COST = 0.3
+_REMOVING_SURENESS_COST = 2.0
+_AGREEMENT_COST = 6.0
+#: Removing what looks like liver, and on top of that from its bulk rather than from a part that sticks out.
+_PROTRUSION_COST = 2.0
+_BULK_COST = 4.0
+_LIKENESS_COST = 8.0
+_LESION_REACH_MM = 8.0
+_LESION_REACH_PER_LENGTH = 0.8
+_LESION_LOGIT_WEIGHT = 0.5
+_LESION_COST = 10.0
+#: A lesion's edge lies this far from the liver's intensity towards the stroke's.
+_LESION_LEVEL = 0.45
+_LESION_BALL_WEIGHT = 2.0
+_LESION_MARGIN_MM = 2.0
+_ORGAN_REACH_MM = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +90,10 @@ def _depths_mm(mask: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
 def reach_mm(brush: Structure, length_mm: float, depth: float, has_liver: bool) -> float:
     """The distance through like tissue at which a stroke's claim falls to zero."""
     if brush == LESIONS:
-        return _PARAMS.lesion_reach_mm + _PARAMS.lesion_reach_per_length * length_mm
+        return _LESION_REACH_MM + _LESION_REACH_PER_LENGTH * length_mm
     if brush not in LIVER_BRUSHES or not has_liver:
-        return _PARAMS.organ_reach_mm
-    return min(_PARAMS.reach_mm + _PARAMS.reach_per_depth * depth, _PARAMS.max_reach_mm) if depth else _PARAMS.shield_mm
+        return _ORGAN_REACH_MM
+    return min(_REACH_MM + _REACH_PER_DEPTH * depth, _MAX_REACH_MM) if depth else _SHIELD_MM
 
 
 def claim(brush: Structure, around: Surroundings, depth: float, reach: float) -> np.ndarray:
@@ -114,11 +108,11 @@ def claim(brush: Structure, around: Surroundings, depth: float, reach: float) ->
         cost[opposition > 0] = _BARRED
     else:
         sureness = np.maximum(opposition - max(around.typical(opposition, 0.8), 0), 0)
-        cost = _PARAMS.agreement_cost * np.clip(-opposition, 0, 1)
+        cost = _AGREEMENT_COST * np.clip(-opposition, 0, 1)
         if brush == LIVER:
-            cost += _PARAMS.adding_sureness_cost * sureness + _adding_cost(around, around.liver_hu)
+            cost += _ADDING_SURENESS_COST * sureness + _adding_cost(around, around.liver_hu)
         else:
-            cost += _PARAMS.removing_sureness_cost * sureness + _removing_cost(around, around.liver_hu, depth)
+            cost += _REMOVING_SURENESS_COST * sureness + _removing_cost(around, around.liver_hu, depth)
     distance = geodesic_mm(1 + np.minimum(cost, _BARRED), around.stroke, around.spacing_mm, 2 * reach)
     # Tissue that is costly in itself is not claimed just for lying next to a cheap path.
     logit = np.minimum(FULL * (1 - distance / reach), np.maximum(FULL + 2 - cost, -FULL))
@@ -137,16 +131,16 @@ def claim(brush: Structure, around: Surroundings, depth: float, reach: float) ->
 
 
 def _unlike(hu: np.ndarray, low: float, high: float) -> np.ndarray:
-    return np.square(np.maximum(np.maximum(low - hu, hu - high), 0) / _PARAMS.unlike_hu)
+    return np.square(np.maximum(np.maximum(low - hu, hu - high), 0) / _UNLIKE_HU)
 
 
 def _creases(around: Surroundings) -> np.ndarray:
-    return np.square(np.maximum(around.smoothed(around.hu, 2.5) - around.hu, 0) / _PARAMS.crease_hu)
+    return np.square(np.maximum(around.smoothed(around.hu, 2.5) - around.hu, 0) / _CREASE_HU)
 
 
 def _organ_cost(around: Surroundings) -> np.ndarray:
     """An organ spreads through tissue like its stroke's, and keeps out of the liver."""
-    cost = _unlike(around.hu, around.typical(around.hu, 0.1), around.typical(around.hu, 0.9) + _PARAMS.unlike_hu)
+    cost = _unlike(around.hu, around.typical(around.hu, 0.1), around.typical(around.hu, 0.9) + _UNLIKE_HU)
     cost += _creases(around) / 2
     cost[around.liver_logit > max(around.typical(around.liver_logit) + 1, 0)] = _BARRED
     return cost
@@ -155,7 +149,7 @@ def _organ_cost(around: Surroundings) -> np.ndarray:
 def _adding_cost(around: Surroundings, liver_hu: float) -> np.ndarray:
     """Liver spreads through tissue between its own intensity and the stroke's, up to the next crease."""
     low, high = min(around.typical(around.hu, 0.2), liver_hu), max(around.typical(around.hu, 0.8), liver_hu)
-    return _unlike(around.hu, low, high + _PARAMS.unlike_hu) + _creases(around)
+    return _unlike(around.hu, low, high + _UNLIKE_HU) + _creases(around)
 
 
 def _removing_cost(around: Surroundings, liver_hu: float, depth: float) -> np.ndarray:
@@ -169,8 +163,8 @@ def _removing_cost(around: Surroundings, liver_hu: float, depth: float) -> np.nd
     spacing_mm, radius_mm = 2 * around.spacing_mm, 1.2 * depth + 3
     core = _depths_mm(around.liver_logit[::2, ::2, ::2] > 0, spacing_mm) > radius_mm
     bulk = (_depths_mm(~core, spacing_mm) < radius_mm + 3)[np.ix_(*(np.arange(n) // 2 for n in hu.shape))]
-    shape_cost = _PARAMS.protrusion_cost + _PARAMS.bulk_cost * bulk.astype(np.float32)
-    return shape_cost * likeness + _PARAMS.likeness_cost * np.maximum(2 * likeness - 1, 0)
+    shape_cost = _PROTRUSION_COST + _BULK_COST * bulk.astype(np.float32)
+    return shape_cost * likeness + _LIKENESS_COST * np.maximum(2 * likeness - 1, 0)
 
 
 def _lesion_cost(around: Surroundings) -> np.ndarray:
@@ -178,17 +172,17 @@ def _lesion_cost(around: Surroundings) -> np.ndarray:
     hu, own = around.hu, around.typical(around.hu)
     liver_hu = own + 40 if around.liver_hu is None else around.liver_hu
     gap = float(np.copysign(max(abs(own - liver_hu), 8), own - liver_hu))
-    evidence = np.clip(8 * ((hu - liver_hu) / gap - _PARAMS.lesion_level), -5, 3)
+    evidence = np.clip(8 * ((hu - liver_hu) / gap - _LESION_LEVEL), -5, 3)
     # A stroke across a lesion is about its diameter. A dab says nothing of the size.
     points = np.argwhere(around.stroke) * around.spacing_mm
     centre, half_mm = points.mean(axis=0), float(np.linalg.norm(points - points.mean(axis=0), axis=1).max())
     offsets = np.ix_(*(np.arange(n) * mm - at for n, mm, at in zip(hu.shape, around.spacing_mm, centre)))
     distance_mm = np.sqrt(sum(np.square(offset, dtype=np.float32) for offset in offsets))
-    inwards = 1 - distance_mm / (half_mm + _PARAMS.lesion_margin_mm)
-    evidence += _PARAMS.lesion_ball_weight * float(np.clip(half_mm / 3 - 1, 0, 1)) * np.clip(3 * inwards, -1, 1)
+    inwards = 1 - distance_mm / (half_mm + _LESION_MARGIN_MM)
+    evidence += _LESION_BALL_WEIGHT * float(np.clip(half_mm / 3 - 1, 0, 1)) * np.clip(3 * inwards, -1, 1)
     if around.lesion_logit is not None:
         hint = np.clip(around.lesion_logit, -6, 6)
-        evidence += _PARAMS.lesion_logit_weight * (hint - min(around.typical(hint) - 2, 0))
-    cost = _PARAMS.lesion_cost * sigmoid(-evidence) ** 2 + _unlike(hu, min(own, liver_hu) - 60, np.inf)
+        evidence += _LESION_LOGIT_WEIGHT * (hint - min(around.typical(hint) - 2, 0))
+    cost = _LESION_COST * sigmoid(-evidence) ** 2 + _unlike(hu, min(own, liver_hu) - 60, np.inf)
     cost[around.liver_logit < min(around.typical(around.liver_logit) - 1, 0)] += 16
     return cost

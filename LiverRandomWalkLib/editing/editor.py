@@ -97,9 +97,8 @@ class Editor:
         painted = self._around(stroke, reach + 3)
         box = painted.box
         lesion_logit = self._logit(LESIONS, box) if LESIONS in self.prediction.logits else None
-        around = Surroundings(
-            painted.voxels, self._hu(box), self._logit(LIVER, box), lesion_logit, spacing_mm, self._liver_hu
-        )
+        liver_logit = self._logit(LIVER, box)
+        around = Surroundings(painted.voxels, self._hu(box), liver_logit, lesion_logit, spacing_mm, self._liver_hu)
         logit = painted.like(claim(stroke.brush, around, depth, reach))
         return logit.on(logit.crop(bounds(logit.voxels > -FULL / 2, 1)).box)
 

@@ -43,9 +43,7 @@ def calibrated(scan: Volume) -> Volume:
         )
     doubts = scan.doubts
     if offset:
-        doubts += (
-            f"The values were offset from Hounsfield units by {offset:+d}, which was removed. Check the export.",
-        )
+        doubts += (f"An offset of {offset:+d} from Hounsfield units was removed. Check the export.",)
     # Slices of one value pad a scan. Zero is water, which would pass for tissue, so they become air.
     spots = voxels[:, :: max(voxels.shape[1] // 16, 1), :: max(voxels.shape[2] // 16, 1)]
     is_padding = (spots.min(axis=(1, 2)) == spots.max(axis=(1, 2))) & (spots[:, 0, 0] > offset - 50)
@@ -71,9 +69,8 @@ def _looks_like_a_body(hu: np.ndarray, as_stored: bool) -> bool:
         return False
     between, fat, soft, dense = np.histogram(hu[hu > hu.min() + 20], [-700, -200, -20, 250, np.inf])[0]
     body = between + fat + soft + dense
-    return bool(
-        body > 100 and fat > 0.01 * body and soft > 0.1 * body and fat + soft > (0.45 if as_stored else 0.62) * body
-    )
+    least_share = 0.45 if as_stored else 0.62
+    return bool(body > 100 and fat > 0.01 * body and soft > 0.1 * body and fat + soft > least_share * body)
 
 
 def working_copy(scan: Volume, grid: Grid) -> Volume:

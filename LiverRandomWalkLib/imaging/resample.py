@@ -36,9 +36,8 @@ def resample(volume: Volume, target: Grid, clamp: tuple[float, float] | None = N
     to_near = np.linalg.inv(near.affine) @ far.affine
     values = _separable(volume, near, clamp, outside)
     turned = ndimage.affine_transform(values, to_near, output_shape=far.shape, order=1, mode="nearest")
-    covered = ndimage.affine_transform(
-        np.ones(near.shape, np.uint8), to_near, output_shape=far.shape, order=0, mode="grid-constant"
-    )
+    ones = np.ones(near.shape, np.uint8)
+    covered = ndimage.affine_transform(ones, to_near, output_shape=far.shape, order=0, mode="grid-constant")
     turned[covered == 0] = outside
     return Volume(_separable(Volume(turned, far), target, None, outside), target)
 
@@ -86,9 +85,8 @@ def mask_on(mask: Patch, target: Grid) -> Patch:
 
 def _parallel_axes(source: Grid, target: Grid, slack: float = _SLACK) -> list[int] | None:
     """The target axis that runs along each source axis, or None if they are more than `slack` radians apart."""
-    steps = np.abs(
-        np.linalg.inv(source.affine[:3, :3] / source.spacing_mm) @ (target.affine[:3, :3] / target.spacing_mm)
-    )
+    source_axes, target_axes = (grid.affine[:3, :3] / grid.spacing_mm for grid in (source, target))
+    steps = np.abs(np.linalg.inv(source_axes) @ target_axes)
     axes = steps.argmax(axis=1)
     steps[range(3), axes] = 0
     return list(axes) if len(set(axes)) == 3 and steps.max() < slack else None
@@ -180,3 +178,31 @@ def _blocks(matrix: np.ndarray, size: int) -> list[tuple[slice, slice, np.ndarra
     row_spans = [slice(start, start + size) for start in range(0, len(matrix), size)]
     bands = [_band(matrix[rows]) for rows in row_spans]
     return [(rows, band, matrix[rows, band].copy()) for rows, band in zip(row_spans, bands)]
+
+
+def on_even_slices(mask: Patch) -> Patch:
+    """The mask on `mask.grid.evenly_spaced()`, with the same volume.
+
+    A slice between two takes their weighted mean area, and its shape from their distance maps.
+    """
+    if mask.grid.slice_coordinates is None:
+        return mask
+    from scipy import ndimage
+
+    def depth(plane: np.ndarray) -> np.ndarray:
+        if not plane.any():
+            return np.zeros(plane.shape)
+        return ndimage.distance_transform_edt(plane) - ndimage.distance_transform_edt(~plane)
+
+    grid, in_plane = mask.grid.evenly_spaced(), grown(mask.box, 1, mask.grid.shape)[1:]
+    source, even = mask.on((mask.grid.box[0], *in_plane)).voxels, Patch.zeros(grid, (grid.box[0], *in_plane))
+    places = mask.grid.indices(grid.points(np.outer(np.arange(grid.shape[0]), [1, 0, 0])))[:, 0]
+    for plane, place in zip(even.voxels, places):
+        below = min(max(int(place), 0), len(source) - 2)
+        lower, upper, weight = source[below], source[below + 1], np.clip(place - below, 0, 1)
+        if min(weight, 1 - weight) < 0.02:
+            plane[...] = lower if weight < 0.5 else upper
+        elif count := round((1 - weight) * np.count_nonzero(lower) + weight * np.count_nonzero(upper)):
+            blended = np.where(lower | upper, (1 - weight) * depth(lower) + weight * depth(upper), -np.inf)
+            plane.flat[np.argpartition(-blended.ravel(), count - 1)[:count]] = True
+    return even

@@ -23,9 +23,7 @@ def read_planes(path: PathLike) -> list[Plane]:
     except OSError as error:
         raise InputError(f"The planes file cannot be read: {error.strerror}.") from error
     except (ValueError, KeyError, TypeError, IndexError) as error:
-        raise InputError(
-            "The planes file is not a markups file with a centre and a normal. Save the plane from Slicer as .mrk.json."
-        ) from error
+        raise InputError("The planes file is not a markups file with a plane. Save one as .mrk.json.") from error
     if not planes:
         raise InputError("The markups file holds no plane. Save a plane, not points or a curve.")
     return planes

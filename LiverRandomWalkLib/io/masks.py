@@ -35,9 +35,8 @@ def read_mask(mask: Mask, liver_label: Label = None, lesion_label: Label = None,
     if isinstance(mask, Result):
         if not mask.segmentation:
             raise InputError(f"The segmentation failed, so there is no mask. {' '.join(mask.reasons)}")
-        return Reading(
-            mask.segmentation, mask, notes=mask.notes, sources=mask.sources, scan_checksum=mask.scan_checksum
-        )
+        reading = Reading(mask.segmentation, mask, notes=mask.notes, sources=mask.sources)
+        return dataclasses.replace(reading, scan_checksum=mask.scan_checksum)
     if is_dicom(mask):
         from .dicom.segments import segments_of
 
@@ -87,9 +86,7 @@ def label_values(image: Volume) -> tuple[Patch, list[int]]:
         stored = np.nan_to_num(labels.voxels)
         labels = labels.like(np.rint(stored).astype(np.int32))
         if np.abs(stored - labels.voxels).max(initial=0) > 0.01:
-            raise InputError(
-                "The image holds fractions, not labels. Threshold it, or resample it with nearest neighbours."
-            )
+            raise InputError("The image holds fractions, not labels. Threshold it, or resample by nearest neighbours.")
     if labels.voxels.min(initial=0) < 0:
         raise InputError("The image has negative values, so it is a scan and not a mask. Check the order of the files.")
     highest = int(labels.voxels.max(initial=0))

@@ -62,7 +62,5 @@ def load_model(path: PathLike | None, kind: str) -> Model:
     if newer:
         raise InputError(f"The model file has format {record['format']}, newer than {FORMAT}. Update LiverRandomWalk.")
     if found != kind:
-        raise InputError(
-            f"The file is a model of kind '{found}', not '{kind}'. Choose the method that it was made for."
-        )
+        raise InputError(f"The file is a model of kind '{found}', not '{kind}'. Choose the method that it is for.")
     return Model(arrays, record, hashlib.sha256(content).hexdigest()[:10])

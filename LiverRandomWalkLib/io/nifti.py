@@ -181,9 +181,7 @@ def _geometry(header: np.ndarray) -> tuple[Grid, tuple[str, ...], tuple[str, ...
         doubts.append(NO_ORIENTATION)
     elif header["sform_code"] > 0 and header["qform_code"] > 0 and not grid.is_sheared:  # a qform cannot shear
         if abs(by_qform.voxel_ml / by_sform.voxel_ml - 1) > 0.01:
-            doubts.append(
-                "The header's sform and qform give different voxel sizes; the sform was used. Check the spacing."
-            )
+            doubts.append("The sform and qform give different voxel sizes; the sform was used. Check the spacing.")
         elif np.abs(by_qform.corners() - by_sform.corners()).max() > 0.5:
             notes.append("The header's sform and qform disagree; the sform was used.")
     return grid, tuple(notes), tuple(doubts)

@@ -47,9 +47,8 @@ def description_of(record: Record) -> str:
 
 def fields_of(result: Result) -> dict[str, str]:
     values = {**result.summary(), "fingerprint": result.segmentation.fingerprint(), "scan": result.scan_checksum}
-    values.update(
-        lesions_sought=result.lesions is not None, reasons=[text[:_LONGEST_REASON] for text in result.reasons]
-    )
+    values["lesions_sought"] = result.lesions is not None
+    values["reasons"] = [text[:_LONGEST_REASON] for text in result.reasons]
     del values["notes"]  # they are of how the scan was read
     for name, stem in {**_LISTS, **_MAPS}.items():
         entries = values.pop(name).items() if name in _MAPS else values.pop(name) or []

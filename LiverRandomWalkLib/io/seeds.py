@@ -23,9 +23,7 @@ def read_seeds(seeds: Scan | np.ndarray, grid: Grid) -> tuple[dict[Structure, np
         raise InputError(f"The seed array has shape {seeds.shape}, and the scan {grid.shape}.")
     image, fields = label_image(Volume(seeds, grid) if isinstance(seeds, np.ndarray) else seeds)
     if "Segment0_ID" in fields:
-        raise InputError(
-            "The seeds are a Slicer segmentation, whose values are arbitrary. Use 'Save edits' in the panel."
-        )
+        raise InputError("The seeds are a Slicer segmentation, whose values are arbitrary. Use 'Save edits' instead.")
     painted, values = label_values(image)
     if max(values, default=0) > max(_BRUSHES):
         raise InputError("The seed image has values over 255. Check that it is the seeds and not a scan.")

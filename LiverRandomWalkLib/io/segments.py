@@ -41,9 +41,8 @@ class Segment:
     @classmethod
     def in_slicer(cls, segment_id: str, name: str, value: int, tags: str, mask: Callable[[], Patch]) -> Segment:
         """From what Slicer stores. Its terminology entry has seven fields, and each code three."""
-        codes = [
-            field.split("^")[1] if "^" in field else "" for field in tags.split("TerminologyEntry:")[-1].split("~")
-        ]
+        fields = tags.split("TerminologyEntry:")[-1].split("~")
+        codes = [field.split("^")[1] if "^" in field else "" for field in fields]
         kind, region = (codes[2], codes[5]) if len(codes) >= 7 else ("", "")
         own = re.fullmatch(r"Label_(\d+)", segment_id)
         return cls(name, value, mask, kind, region, int(own[1]) if own else 0)
@@ -87,9 +86,7 @@ def read_segments(
         if len(livers) > 1:  # a copy of a segment keeps its code
             meanings.update({segment: identify(segment.name) for segment in livers if not segment.own_label})
         if list(meanings.values()).count(LIVER) != 1:
-            raise InputError(
-                f"It is not plain which segment is the liver. Choose with a label option among: {listing}."
-            )
+            raise InputError(f"It is not plain which segment is the liver. Choose with a label option: {listing}.")
     meanings.update({segment: LESIONS for segment in segments if segment.is_among(lesion_label)})
 
     masks = {segment: segment.mask().trimmed() for segment in meanings}
@@ -114,9 +111,7 @@ def read_segments(
 def _meaning(segment: Segment, record: Record | None) -> Structure | None:
     if not segment.own_label:
         return identify(segment.name, segment.code, segment.region)
-    recorded = (
-        structure for structure in (record.structures_ml if record else ()) if structure.label == segment.own_label
-    )
+    recorded = (item for item in (record.structures_ml if record else ()) if item.label == segment.own_label)
     return next(recorded, structure_of_label(segment.own_label, "" if segment.name.isdecimal() else segment.name))
 
 

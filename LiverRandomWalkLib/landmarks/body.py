@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import SimpleITK as sitk
 
 from ..core.volume import Volume
 from ..imaging.morphology import components, dilate, erode, fill_holes
@@ -10,6 +11,7 @@ from ..imaging.morphology import components, dilate, erode, fill_holes
 _AIR_MAX_HU = -210.0
 _FAT_MIN_HU = -140.0
 _TABLE_MM = 6.0  # sheets, cables and the shell of the table are thinner than twice this
+_WEAK_EDGE, _STRONG_EDGE = 5.0, 12.0  # HU a pixel; skin against clipped air is a step of only 60 HU
 
 
 def air_mask(scan: Volume) -> np.ndarray:
@@ -35,3 +37,16 @@ def centre_of(body: np.ndarray) -> np.ndarray:
     """Row and column of the body's long axis."""
     shadow = body.sum(axis=0)
     return np.array([np.average(np.arange(len(s)), weights=s + 1e-9) for s in (shadow.sum(axis=1), shadow.sum(axis=0))])
+
+
+def canny_body(hu: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+    """The largest region that Canny edges enclose in each slice (Moghbel et al., "Background removal").
+
+    Slices are framed with air, so a body that leaves the field of view still has a closed outline.
+    """
+    framed = np.pad(hu, [(0, 0), (4, 4), (4, 4)], constant_values=min(float(hu.min()), -250))
+    edges = np.zeros(framed.shape, bool)
+    for index, plane in enumerate(framed):
+        found = sitk.CannyEdgeDetection(sitk.GetImageFromArray(plane), _WEAK_EDGE, _STRONG_EDGE, [1.0, 1.0])
+        edges[index] = sitk.GetArrayViewFromImage(found) > 0
+    return erode(body_mask(dilate(edges, 2, (1, 2)), spacing_mm), 3, (1, 2))[:, 4:-4, 4:-4]

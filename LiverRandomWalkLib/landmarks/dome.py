@@ -10,6 +10,12 @@ from scipy import ndimage
 from ..core.grid import Grid
 from ..imaging.morphology import components, dilate, fill_holes
 
+_MIN_LUNG_ML = 25.0
+#: Gas that does not reach the top of the scan must be this large to be lung, not bowel.
+_MIN_WHOLE_LUNG_ML = 500.0
+#: The paper's 10 % between slices, taken as 5 mm apart.
+_FALL_PER_MM = 0.02
+
 
 @dataclass(frozen=True, eq=False)
 class Dome:
@@ -17,27 +23,18 @@ class Dome:
     footprint: np.ndarray  # the right lung in the slice just above
 
 
-@dataclass(frozen=True)
-class DomeParams:
-    min_lung_ml: float = 25.0
-    #: Gas that does not reach the top of the scan must be this large to be lung, not bowel.
-    min_whole_lung_ml: float = 500.0
-    #: The paper's 10 % between slices, taken as 5 mm apart.
-    fall_per_mm: float = 0.02
-
-
-def right_lung(gas: np.ndarray, midline: float, grid: Grid, params: DomeParams = DomeParams()) -> np.ndarray:
+def right_lung(gas: np.ndarray, midline: float, grid: Grid) -> np.ndarray:
     """The lung among the gas inside the body; empty if none is in view."""
     labels, sizes = components(gas & (np.arange(gas.shape[2]) < midline))
     ml = sizes * grid.voxel_ml
     at_top = np.isin(np.arange(len(ml)), labels[-2:])
-    ml[ml < np.where(at_top, params.min_lung_ml, params.min_whole_lung_ml)] = 0
+    ml[ml < np.where(at_top, _MIN_LUNG_ML, _MIN_WHOLE_LUNG_ML)] = 0
     if not ml.any():
         return np.zeros_like(gas)
     return labels == (ml * np.where(at_top, 4, 1)).argmax()
 
 
-def find_dome(lung: np.ndarray, grid: Grid, params: DomeParams = DomeParams()) -> Dome | None:
+def find_dome(lung: np.ndarray, grid: Grid) -> Dome | None:
     """The first slice below the lung's widest in which its area falls fast ("Liver Dome Detection").
 
     The paper's 10 % between two slices depends on their spacing, so it is a rate per millimetre
@@ -47,7 +44,7 @@ def find_dome(lung: np.ndarray, grid: Grid, params: DomeParams = DomeParams()) -
     if not area.any():
         return None
     above = len(area) - 1 - int(area[::-1].argmax())
-    kept = (1 - params.fall_per_mm) ** grid.spacing_mm[0]
+    kept = (1 - _FALL_PER_MM) ** grid.spacing_mm[0]
     while above > 0 and area[above - 1] > kept * area[above]:
         above -= 1
     if above == 0:

@@ -2,43 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..core.volume import Volume
 from ..imaging.morphology import components
 
 _RAYS = 72
+_BONE_MIN_HU = 170.0
+_MAX_RIB_MM2 = 600.0
+_KNOTS = 14
+#: How far centroids are borrowed from the slices above and below.
+_BORROW_MM = 12.0
+#: Bright spots this far inside the curve are contrast in organs, not ribs.
+_INWARD_LIMIT_MM = 9.0
 
 
-@dataclass(frozen=True)
-class RibCageParams:
-    bone_min_hu: float = 170.0
-    max_rib_mm2: float = 600.0
-    knots: int = 14
-    #: How far centroids are borrowed from the slices above and below.
-    borrow_mm: float = 12.0
-    #: Bright spots this far inside the curve are contrast in organs, not ribs.
-    inward_limit_mm: float = 9.0
-
-
-def rib_centroids(scan: Volume, body: np.ndarray, params: RibCageParams = RibCageParams()) -> np.ndarray:
+def rib_centroids(scan: Volume, body: np.ndarray) -> np.ndarray:
     """Slice, row and column of each small bright spot in each slice."""
-    bone = body & (scan.voxels > params.bone_min_hu)
+    bone = body & (scan.voxels > _BONE_MIN_HU)
     labels, sizes = components(bone, in_plane=True)
     sums = np.column_stack([np.bincount(labels[bone], index, len(sizes)) for index in np.nonzero(bone)])
-    ribs = (sizes > 0) & (sizes * scan.grid.spacing_mm[1:].prod() < params.max_rib_mm2)
+    ribs = (sizes > 0) & (sizes * scan.grid.spacing_mm[1:].prod() < _MAX_RIB_MM2)
     return sums[ribs] / sizes[ribs, None]
 
 
-def cage_depth_mm(
-    centroids: np.ndarray,
-    body: np.ndarray,
-    centre: np.ndarray,
-    spacing_mm: np.ndarray,
-    params: RibCageParams = RibCageParams(),
-) -> np.ndarray:
+def cage_depth_mm(centroids: np.ndarray, body: np.ndarray, centre: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     """How far each voxel lies inside the rib cage, along the ray from the body's axis ("Ribcage removal").
 
     The paper joins the centroids and borrows from the next slices when the area collapses. Here the
@@ -57,22 +45,22 @@ def cage_depth_mm(
     wall_mm = skin_mm[slices, (turns * _RAYS).round().astype(int) % _RAYS] - radius_mm
     outer = (wall_mm > 3) & (wall_mm < 0.7 * radius_mm)
     usual_wall_mm = float(np.quantile(wall_mm[outer], 0.3)) if outer.any() else 15.0
-    basis, ray_basis = periodic_basis(turns, params.knots), periodic_basis(rays, params.knots)
+    basis, ray_basis = periodic_basis(turns, _KNOTS), periodic_basis(rays, _KNOTS)
     heights_mm = np.arange(len(body)) * spacing_mm[0]
-    borrowed = np.exp(-np.abs(heights_mm[:, None] - heights_mm) / params.borrow_mm)
+    borrowed = np.exp(-np.abs(heights_mm[:, None] - heights_mm) / _BORROW_MM)
     skin_weight = 0.02 * borrowed.sum(axis=1).max()
     inset_mm = usual_wall_mm * (1 + 0.5 * np.minimum(np.sin(2 * np.pi * rays), 0))  # the front wall is thin
     ribs = outer & (wall_mm < usual_wall_mm + 25)
     for _ in range(4):
-        normal, moment = np.zeros((len(body), params.knots, params.knots)), np.zeros((len(body), params.knots))
+        normal, moment = np.zeros((len(body), _KNOTS, _KNOTS)), np.zeros((len(body), _KNOTS))
         np.add.at(normal, slices[ribs], basis[ribs, :, None] * basis[ribs, None])
         np.add.at(moment, slices[ribs], basis[ribs] * radius_mm[ribs, None])
         normal = np.tensordot(borrowed, normal, 1) + skin_weight * ray_basis.T @ ray_basis / 5
         moment = borrowed @ moment + skin_weight * (skin_mm - inset_mm) @ ray_basis / 5
         control_mm = np.linalg.solve(normal, moment[..., None])[..., 0]
-        ribs = outer & (radius_mm > (basis * control_mm[slices]).sum(axis=1) - params.inward_limit_mm)
+        ribs = outer & (radius_mm > (basis * control_mm[slices]).sum(axis=1) - _INWARD_LIMIT_MM)
     turns, radius_mm = polar(*np.indices(body.shape[1:]).reshape(2, -1))
-    depth = control_mm.astype(np.float32) @ periodic_basis(turns, params.knots).T.astype(np.float32)
+    depth = control_mm.astype(np.float32) @ periodic_basis(turns, _KNOTS).T.astype(np.float32)
     return (depth - radius_mm.astype(np.float32)).reshape(body.shape)
 
 

@@ -26,12 +26,7 @@ _MARGIN_MM = 12.0
 
 
 def paper_prediction(
-    image: Patch,
-    probability_image: np.ndarray,
-    seeds: np.ndarray,
-    liver: np.ndarray,
-    options: Options,
-    version: str = "",
+    image: Patch, probability: np.ndarray, seeds: np.ndarray, liver: np.ndarray, options: Options, version: str = ""
 ) -> Prediction:
     """The largest part of the walker's liver, with all that it encloses in any slice."""
     solid = fill_holes(largest(liver > 0.5), in_plane=True)
@@ -44,7 +39,7 @@ def paper_prediction(
         probabilities[LESIONS] = walk_lesions(image.volume, probabilities[LIVER], contrast_logit(image.volume, solid))
     unchecked = Finding(f"The method '{options.method}' cannot tell when it is wrong. Check the whole outline.")
     logits = {LIVER: _logit_by_depth(image.like(solid), probabilities[LIVER])}
-    return Prediction(image, logits, probabilities, seeds[near], probability_image[near], (unchecked,), version)
+    return Prediction(image, logits, probabilities, seeds[near], probability[near], (unchecked,), version)
 
 
 def mask_prediction(scan: Volume, masks: Segmentation) -> Prediction:
@@ -52,9 +47,8 @@ def mask_prediction(scan: Volume, masks: Segmentation) -> Prediction:
     grid = scan.grid.covering(WORKING_SPACING_MM)
     image = Patch.zeros(grid, dtype=np.float32)
     if not masks[LIVER].voxels.size:
-        return Prediction(
-            image, {LIVER: image.voxels}, {LIVER: image.voxels}, np.zeros((0, 0, 0), np.uint8), image.voxels
-        )
+        nothing = image.voxels
+        return Prediction(image, {LIVER: nothing}, {LIVER: nothing}, nothing.astype(np.uint8), nothing)
     corners = np.vstack([mask.volume.grid.corners() for mask in masks.values()])
     box = grown(grid.box_around(corners), _MARGIN_MM / grid.spacing_mm, grid.shape)
     image = Patch(working_copy(scan, grid.crop(box)).voxels, grid, box)

@@ -52,11 +52,8 @@ FORMAT_1 = FusedDescription(
         *(("edge", 0, 50), ("edge inwards", -30, 50), ("texture", 0, 40)),
         *(("against nearby liver", -100, 60), ("soft against nearby liver", -100, 60)),
         *(("against the outside", -100, 155), ("contrast to the outside", -100, 255)),
-        *(
-            ("share of that contrast", -1, 2),
-            ("contrast to the lesion", -100, 155),
-            ("share of lesion contrast", -1, 2),
-        ),
+        *(("share of that contrast", -1, 2), ("contrast to the lesion", -100, 155)),
+        ("share of lesion contrast", -1, 2),
         *(("net within 4", 0, 1), ("net within 10", 0, 1), ("net lesion within 5", 0, 1)),
     ),
     StageLimits(uncertain=0.088, disputed=0.045),

@@ -29,19 +29,13 @@ _THRESHOLDS = (
 
 
 def render(
-    case: str,
-    scan: Volume,
-    result: Result,
-    patient: Patient,
-    planes: Sequence[Plane],
-    keep: str,
-    reference: Patch | None,
+    case: str, scan: Volume, result: Result, patient: Patient, planes: list[Plane], keep: str, reference: Patch | None
 ) -> str:
     solid, volumes = Solid(result.segmentation), measure(scan, result, patient)
     legend = "Liver in orange, lesions in green" if result.lesions else "Liver in orange"
     if reference is not None:
         legend += ", reference in blue"
-    slices = contact_sheet(scan, result.segmentation, reference=reference)
+    slices = contact_sheet(scan, result.segmentation, truth=reference)
     views = html.figure(solid.picture("front"), "From the front"), html.figure(solid.picture("below"), "From below")
     body = [
         html.paragraph(f"{result.status}: {STATUS_MEANINGS[result.status]}", result.status),
@@ -75,7 +69,7 @@ def _lesions(result: Result) -> str:
         return html.section("Lesions", html.paragraph(f"None were looked for: {NOT_ASSESSED}."))
     if not result.lesions:
         return html.section(
-            "Lesions", html.paragraph(f"No candidates were found, which rules none out: {NOT_ASSESSED}.")
+            "Lesions", html.paragraph(f"No candidates were found. That rules none out: {NOT_ASSESSED}.")
         )
     rows, rest = [], result.lesions[_LISTED_LESIONS:]
     for lesion in result.lesions[:_LISTED_LESIONS]:
@@ -108,16 +102,14 @@ def distance_colours(mm: np.ndarray) -> np.ndarray:
 def _comparison(compared: Comparison, solid: Solid) -> str:
     distances = compared.distances
     assert distances is not None  # a report is never of an empty mask
-    maps = [
-        html.figure(
-            solid.picture(view, lambda points: distance_colours(distances.at(points)), show_others=False),
-            f"Surface distance, from the {view}",
-        )
-        for view in ("front", "back")
-    ]
-    return html.section(
-        "Against the reference", html.row(*maps), html.row(html.table(compared.metrics.rows()), _histogram(distances))
-    )
+
+    def paint(points: np.ndarray) -> np.ndarray:
+        return distance_colours(distances.at(points))
+
+    views = "front", "back"
+    maps = [html.figure(solid.picture(view, paint, False), f"Surface distance, from the {view}") for view in views]
+    figures = html.row(html.table(compared.metrics.rows()), _histogram(distances))
+    return html.section("Against the reference", html.row(*maps), figures)
 
 
 def _histogram(distances: SurfaceDistances) -> str:
@@ -127,21 +119,13 @@ def _histogram(distances: SurfaceDistances) -> str:
     shapes = []
     for number, (mm, share, colour) in enumerate(zip(centres, percent, distance_colours(centres).astype(int).tolist())):
         x, height, fill = 35 + number * width, 150 * share / top, f"rgb{tuple(colour)}"
-        shapes.append(
-            f'<rect x="{x:.1f}" y="{160 - height:.1f}" width="{width:.1f}" height="{height:.1f}" '
-            f'fill="{fill}" stroke="#555" stroke-width="0.5"/>'
-        )
+        place = f'x="{x:.1f}" y="{160 - height:.1f}" width="{width:.1f}" height="{height:.1f}"'
+        shapes.append(f'<rect {place} fill="{fill}" stroke="#555" stroke-width="0.5"/>')
         shapes.append(f'<rect x="{x:.1f}" y="164" width="{width:.1f}" height="7" fill="{fill}"/>')
         if mm % 5 == 0:
             shapes.append(f'<text x="{x + width / 2:.1f}" y="184" text-anchor="middle">{mm:.0f}</text>')
-    shapes += [
-        f'<text x="31" y="{163 - 150 * tick / top:.0f}" text-anchor="end">{tick:.0f} %</text>'
-        for tick in (0, top / 2, top)
-    ]
-    caption = (
-        "Share of the surface by signed distance in mm. Red is outside the reference; the end bars hold all beyond."
-    )
-    return (
-        f'<figure><svg viewBox="0 0 345 190" font-size="10" role="img">{"".join(shapes)}</svg>'
-        + f"<figcaption>{caption}</figcaption></figure>"
-    )
+    for tick in (0, top / 2, top):
+        shapes.append(f'<text x="31" y="{163 - 150 * tick / top:.0f}" text-anchor="end">{tick:.0f} %</text>')
+    caption = "Share of the surface by signed distance in mm. Red is outside the reference; end bars hold all beyond."
+    plot = f'<svg viewBox="0 0 345 190" font-size="10" role="img">{"".join(shapes)}</svg>'
+    return f"<figure>{plot}<figcaption>{caption}</figcaption></figure>"

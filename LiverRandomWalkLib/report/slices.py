@@ -38,22 +38,16 @@ def view(
 
 
 def contact_sheet(
-    scan: Volume,
-    masks: Segmentation,
-    width: int = 380,
-    axial: int = 4,
-    columns: int = 3,
-    reference: Patch | None = None,
+    scan: Volume, masks: Segmentation, width: int = 380, axial: int = 4, columns: int = 3, truth: Patch | None = None
 ) -> Image.Image:
     """Axial slices from the top of the liver down, then a coronal and a sagittal one."""
-    outlines: list[tuple[Patch, tuple[int, ...]]] = [] if reference is None else [(reference, _REFERENCE_COLOUR)]
+    outlines: list[tuple[Patch, tuple[int, ...]]] = [] if truth is None else [(truth, _REFERENCE_COLOUR)]
     outlines += [(mask, _LIVER_COLOUR if structure == LIVER else structure.colour) for structure, mask in masks.items()]
     middle, corners = scan.grid.corners().mean(axis=0), masks[LIVER].volume.grid.corners()
     low, high = corners.min(axis=0), corners.max(axis=0)
     x, y, z = (low + high) / 2
-    places = [
-        (0, [middle[0], middle[1], high[2] - (k + 0.6) / (axial + 0.4) * (high[2] - low[2])]) for k in range(axial)
-    ]
+    heights = high[2] - (np.arange(axial) + 0.6) / (axial + 0.4) * (high[2] - low[2])
+    places = [(0, [middle[0], middle[1], height]) for height in heights]
     places += [(1, [middle[0], y, z]), (2, [(low[0] + 2 * x) / 3, middle[1], z])]
     views = [view(scan, outlines, axis, np.array(centre), width) for axis, centre in places]
     height = views[0].height

@@ -10,8 +10,7 @@ import time
 from collections.abc import Iterable
 from typing import Any, Callable, TextIO
 
-from ..core.errors import Cancelled, LiverRandomWalkError
-from ..core.logs import reason_of, traceback_of
+from ..core.errors import Cancelled, LiverRandomWalkError, reason_of, traceback_of
 from ..core.progress import Progress
 from ..io.limits import check_grid
 from .messages import pack, unpack

@@ -24,13 +24,11 @@ from ..core.options import Options
 from ..core.patch import Patch
 from ..core.progress import Progress, subtask
 from ..core.result import Lesion, Result
-from ..core.segmentation import Segmentation
 from ..core.structures import LIVER, Structure
 from ..core.volume import Volume
 from ..editing.edits import Edits
 from ..imaging.mesh import Mesh, surface_of
-from ..imaging.resample import mask_on, nearest
-from ..imaging.shapes import on_even_slices
+from ..imaging.resample import mask_on, nearest, on_even_slices
 
 Reply = TypeVar("Reply")
 _DISPLAY_MM = 2.0
@@ -143,15 +141,13 @@ class Compare(Request[Compared]):
     def run(self, state: State, progress: Progress) -> Compared:
         reference = self.reference
         if isinstance(reference, Source):
-            reference = (
-                state.session(reference, progress).result().segmentation.get(LIVER, Patch.zeros(self.liver.grid))
-            )
+            unedited = state.session(reference, progress).result().segmentation
+            reference = unedited.get(LIVER, Patch.zeros(self.liver.grid))
         progress("Comparing", 0.9)
         compared, surface = comparison(self.liver, reference), surface_of(self.liver)
         assert compared.distances is not None  # an empty liver is no result
-        return Compared(
-            compared.metrics, surface, compared.distances.at(surface.points), compared.distances.histogram()
-        )
+        distances = compared.distances
+        return Compared(compared.metrics, surface, distances.at(surface.points), distances.histogram())
 
 
 @dataclass
@@ -165,11 +161,9 @@ class Export(Request[None]):
 
     def run(self, state: State, progress: Progress) -> None:
         progress("Exporting", 0.1)
-        result = (
-            self.result
-            if self.dicom_source is None
-            else self._on_series(state.scan, read(self.dicom_source, None, progress))
-        )
+        result = self.result
+        if self.dicom_source is not None:
+            result = self._on_series(state.scan, read(self.dicom_source, None, progress))
         write(result, self.path, format=self.format, overwrite=self.overwrite)
 
     def _on_series(self, scan: Volume, source: Volume) -> Result:
@@ -178,14 +172,10 @@ class Export(Request[None]):
         difference = np.abs(nearest(source, loaded.grid).voxels.astype(float) - loaded.voxels)
         if np.median(difference[loaded.voxels > -200]) > _SAME_SCAN_HU:
             raise InputError("That DICOM series is not the loaded volume, or lies elsewhere. Choose its own series.")
-        masks = {
-            s: mask_on(Patch(mask.voxels, self.own_grid, mask.box), source.grid)
-            for s, mask in self.result.segmentation.items()
-        }
+        grid = source.grid
+        masks = self.result.segmentation.moved(lambda mask: mask_on(Patch(mask.voxels, self.own_grid, mask.box), grid))
         sources = self.result.sources + source.sources
-        return dataclasses.replace(
-            self.result, segmentation=Segmentation.of(source.grid, masks), series=source.series, sources=sources
-        )
+        return dataclasses.replace(self.result, segmentation=masks, series=source.series, sources=sources)
 
 
 @dataclass
@@ -234,10 +224,7 @@ class OpenRow(Request[OpenedRow]):
         if not self.row.get("mask"):
             return OpenedRow(nearest(scan, grid), None)
         result = read_result(scan, self.row["mask"])
-        masks = Segmentation.of(
-            grid, {s: mask_on(on_even_slices(mask), grid) for s, mask in result.segmentation.items()}
-        )
-        result = dataclasses.replace(
-            result, segmentation=masks, series=None, sources=(), hand_edited=self.row["corrected"]
-        )
+        masks = result.segmentation.moved(lambda mask: mask_on(on_even_slices(mask), grid))
+        is_corrected = self.row["corrected"]
+        result = dataclasses.replace(result, segmentation=masks, series=None, sources=(), hand_edited=is_corrected)
         return OpenedRow(nearest(scan, grid), result)

@@ -93,12 +93,10 @@ def _enhancement(canvas: Canvas, rng: np.random.Generator) -> None:
 
 def _parenchyma(canvas: Canvas, rng: np.random.Generator) -> None:
     """The liver alone: arterial phase, fat, iron, patchy cirrhosis."""
-    level = rng.choice(
-        [rng.uniform(50, 85), rng.uniform(-20, 50), canvas.liver_hu + rng.normal(0, 15)], p=[0.4, 0.15, 0.45]
-    )
-    share = smooth(canvas.liver, 1.2 / canvas.spacing_mm) * np.clip(
-        (canvas.hu + 60) / (max(canvas.liver_hu, 20) + 60), 0, 1
-    )
+    levels = [rng.uniform(50, 85), rng.uniform(-20, 50), canvas.liver_hu + rng.normal(0, 15)]
+    level = rng.choice(levels, p=[0.4, 0.15, 0.45])
+    tissue = np.clip((canvas.hu + 60) / (max(canvas.liver_hu, 20) + 60), 0, 1)
+    share = smooth(canvas.liver, 1.2 / canvas.spacing_mm) * tissue
     vessels = np.maximum(canvas.hu - canvas.liver_hu, 0) * rng.uniform(-0.9, 0.3)
     patches = rng.uniform(0, 7) * canvas.field(rng.uniform(10, 50), rng)
     canvas.hu = canvas.hu + share * (float(level) - canvas.liver_hu + vessels + patches)
@@ -173,9 +171,8 @@ def _resection(canvas: Canvas, rng: np.random.Generator) -> None:
     if inside.size:
         gone = canvas.ramp(height - float(np.quantile(inside, rng.uniform(0.4, 0.9))))
         loops = np.clip(2 * canvas.field(14, rng) - 0.5, 0, 1)
-        canvas.blend(
-            gone * np.clip(2 * canvas.liver, 0, 1), _fluid_hu(canvas, rng) - 100 + rng.uniform(100, 190) * loops
-        )
+        filling = _fluid_hu(canvas, rng) - 100 + rng.uniform(100, 190) * loops
+        canvas.blend(gone * np.clip(2 * canvas.liver, 0, 1), filling)
         canvas.remove_liver(gone)
 
 

@@ -22,13 +22,8 @@ from ..io.paths import resolved
 from ..io.tables import read_table
 from .appearance import Canvas
 
-_COLUMNS = {
-    "ct": ("scan", "image", "path", "input"),
-    "labels": ("label", "mask", "reference"),
-    "patient": (),
-    "split": (),
-    "lesions": (),
-}
+_COLUMNS = {"ct": ("scan", "image", "path", "input"), "labels": ("label", "mask", "reference")}
+_COLUMNS.update(dict.fromkeys(("patient", "split", "lesions"), ()))
 TRAIN, HELD_OUT = "train", "held_out"
 _FINEST_MM = 1.2
 
@@ -47,15 +42,12 @@ class Case:
         with about(f"Line {self.line}"):
             scan = calibrated(read(self.ct))
             masks = read_mask(self.labels, like=scan.grid).masks
-        grid = scan.grid.covering(
-            np.maximum(scan.grid.upright_spacing_mm, _FINEST_MM) if spacing_mm is None else spacing_mm
-        )
+        own_mm = np.maximum(scan.grid.upright_spacing_mm, _FINEST_MM)
+        grid = scan.grid.covering(own_mm if spacing_mm is None else spacing_mm)
         both = masks[LIVER], masks.get(LESIONS, Patch.zeros(masks.grid))
         liver, lesion = (resample(mask.on(masks.grid.box).volume, grid).voxels for mask in both)
         if grid.voxel_ml * liver.sum() < 0.9 * masks[LIVER].volume_ml:
-            raise InputError(
-                f"Line {self.line}: the labels lie outside the scan. Check that the two files belong together."
-            )
+            raise InputError(f"Line {self.line}: the labels lie outside the scan. Check that they belong to it.")
         return Canvas.of(working_copy(scan, grid).voxels, liver, lesion, grid.spacing_mm)
 
 
@@ -69,14 +61,8 @@ def read_cases(table: PathLike, root: PathLike | None = None) -> list[Case]:
         split = row.text("split").lower().replace(" ", "_").replace("-", "_") or TRAIN
         if split not in (TRAIN, HELD_OUT):
             raise InputError(f"Line {row.line}: the split must be '{TRAIN}' or '{HELD_OUT}'.")
-        case = Case(
-            row.line,
-            ct,
-            labels,
-            row.text("patient").lower() or str(ct),
-            split,
-            row.text("lesions").lower() != "unlabelled",
-        )
+        patient, lesions_known = row.text("patient").lower() or str(ct), row.text("lesions").lower() != "unlabelled"
+        case = Case(row.line, ct, labels, patient, split, lesions_known)
         if any(other.patient == case.patient and other.split != split for other in cases):
             raise InputError(f"Line {row.line}: this patient is both trained on and held out. Keep each on one side.")
         cases.append(case)

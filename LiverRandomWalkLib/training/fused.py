@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
@@ -30,8 +29,7 @@ _SAMPLES = {"surface": 8000, "lesion": 3000}  # of each view
 DEPTHS = {"surface": 8, "lesion": 6}
 
 
-@dataclass(frozen=True)
-class Samples:
+class Samples(NamedTuple):
     features: np.ndarray
     truth: np.ndarray
     baseline: np.ndarray
@@ -69,9 +67,7 @@ def sample_case(
     weights: Mapping[str, np.ndarray],
     views: int,
     rng: np.random.Generator,
-    features: Callable[[Context, Overview, np.ndarray], np.ndarray] = lambda context, _, voxels: context.features(
-        voxels
-    ),
+    features: Callable[[Context, Overview, np.ndarray], np.ndarray] = lambda context, _, at: context.features(at),
 ) -> Iterator[tuple[str, Samples]]:
     """Samples of the scan as it is, and of repainted and stretched views, where the net errs as on new scans."""
     original = case.canvas()
@@ -94,14 +90,10 @@ def sample_case(
         ):
             voxels = np.sort(rng.permutation(band)[: int(weight * _SAMPLES[name])])
             fine_truth = resample(Volume(truth, grid), context.image.volume.grid).voxels.take(voxels)
-            yield (
-                name,
-                Samples(features(context, overview, voxels), np.clip(2 * fine_truth - 0.5, 0, 1), logit.take(voxels)),
-            )
+            firm_truth = np.clip(2 * fine_truth - 0.5, 0, 1)
+            yield name, Samples(features(context, overview, voxels), firm_truth, logit.take(voxels))
 
 
 def fit_trees(samples: list[Samples], settings: TrainingSettings, depth: int) -> dict[str, np.ndarray]:
-    features, truth, baseline = (
-        np.concatenate([getattr(s, f.name) for s in samples], axis=-1) for f in dataclasses.fields(Samples)
-    )
+    features, truth, baseline = (np.concatenate(arrays, axis=-1) for arrays in zip(*samples))
     return trees.fit(features, truth, baseline, settings.rounds, depth, settings.seed)

@@ -41,9 +41,8 @@ class PatchSource:
     @classmethod
     def of(cls, canvas: Canvas, lesions_known: bool = True) -> PatchSource:
         channels = np.stack([canvas.hu, canvas.liver, canvas.lesion, canvas.depth_mm, canvas.gas])
-        return cls(
-            torch.from_numpy(channels)[None], np.argwhere(canvas.liver > 0.5)[::50], canvas.liver_hu, lesions_known
-        )
+        liver_indices = np.argwhere(canvas.liver > 0.5)[::50]
+        return cls(torch.from_numpy(channels)[None], liver_indices, canvas.liver_hu, lesions_known)
 
     def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The net's input, liver, lesion and where each of the two is known; and the mirrored axes."""

@@ -63,10 +63,8 @@ def samples(
     """Features and truth. A region with fewer pixels than `count` gives some of them twice."""
     features, truth = [], []
     for grey, liver in slices:
-        edge = (
-            ndimage.distance_transform_edt(liver) + ndimage.distance_transform_edt(~liver)
-            <= _EDGE_MM / PAPER_SPACING_MM[1]
-        )
+        distance = ndimage.distance_transform_edt(liver) + ndimage.distance_transform_edt(~liver)
+        edge = distance <= _EDGE_MM / PAPER_SPACING_MM[1]
         regions = [np.flatnonzero(region) for region in (liver & ~edge, ~liver & ~edge & (grey > 0), edge)]
         pixels = np.concatenate([np.resize(rng.permutation(region), count) for region in regions if len(region)])
         features.append(texture_features(grey, params).reshape(-1, grey.size)[:, pixels])

@@ -91,10 +91,8 @@ class NetTrainer:
         # Muon orthogonalises the updates of the hidden matrices, which shortens training on a CPU.
         hidden = [weight for name, weight in self.net.weights.items() if name not in ("down0", "head")]
         others = [p for p in self.net.parameters() if not any(p is weight for weight in hidden)]
-        self.optimisers = [
-            torch.optim.Muon(hidden, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, weight_decay=0.0),
-        ]
+        muon = torch.optim.Muon(hidden, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+        self.optimisers = [muon, torch.optim.AdamW(others, weight_decay=0.0)]
 
     def run(self, lesson: Lesson, checkpoint: Path, data: Any, progress: Progress) -> dict[str, np.ndarray]:
         """Train, or carry on from the checkpoint of the same `data` and settings. Gives the weights."""

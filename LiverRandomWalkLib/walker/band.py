@@ -40,8 +40,7 @@ def walk_band(
 ) -> Walk:
     """Walk with Zheng's weights on the scan and `probability`. `trust` scales the prior, voxel by voxel."""
     spacing_mm = scan.grid.spacing_mm
-    weights = zheng_weights(
-        windowed(scan.voxels), probability, params.alpha, params.beta, spacing_gains(spacing_mm), 1e-3
-    )
+    gains = spacing_gains(spacing_mm)
+    weights = zheng_weights(windowed(scan.voxels), probability, params.alpha, params.beta, gains, 1e-3)
     prior = Prior(priors, trust * float(spacing_mm.min() / params.smoothing_mm) ** 2)
     return walk(weights, seeds, prior, guess=priors)

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
 from ..core.errors import ConvergenceError
-from .laplacian import Graph
+from .weights import Graph
 
 _DIRECT_NODES = 1500
 _STRONG = 0.05  # share of a node's total weight
@@ -146,9 +146,8 @@ def _aggregate(graph: Graph, total: np.ndarray) -> tuple[int, np.ndarray]:
     order = np.flatnonzero(alone[own] & (share > _STRONG))
     order = order[np.argsort(share[order], kind="stable")]
     leader[group[own[order]]] = group[other[order]]  # the strongest is written last
-    count, joined = connected_components(
-        sparse.csr_matrix((np.ones(count), leader, np.arange(count + 1)), (count, count)), directed=False
-    )
+    following = sparse.csr_matrix((np.ones(count), leader, np.arange(count + 1)), (count, count))
+    count, joined = connected_components(following, directed=False)
     return count, joined.take(group)
 
 

@@ -41,9 +41,8 @@ def random_walker(
     numbered = np.where(seeds < 0, -1, 0).astype(np.int8 if len(values) < 128 else np.int32)
     numbered[marked] = np.searchsorted(values, given) + 1
     tolerance = 1e-4 if seeds.size < _SMALL_VOXELS else 2e-3
-    found = walk(
-        gaussian_weights([(image, beta * unit / (10 * (spread or 1)) / steps**2)]), numbered, tolerance=tolerance
-    )
+    weights = gaussian_weights([(image, beta * unit / (10 * (spread or 1)) / steps**2)])
+    found = walk(weights, numbered, tolerance=tolerance)
     labels = seeds.copy(order="C")
     if np.count_nonzero(numbered == 0) > len(found.unknown):
         labels[numbered == 0] = -1

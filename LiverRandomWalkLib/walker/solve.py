@@ -9,9 +9,8 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.progress import Progress, silent
 from ..imaging.morphology import dilate, touching
-from .laplacian import build
 from .multigrid import solve_system
-from .weights import EdgeWeights
+from .weights import EdgeWeights, build
 
 #: The labels of seeds when one region is told from the rest.
 INSIDE, OUTSIDE = 1, 2
@@ -33,11 +32,9 @@ class Walk:
 
     def likeliest(self) -> np.ndarray:
         """The row of the highest chance for each unknown voxel."""
-        return (
-            (self.chances[1] > self.chances[0]).view(np.uint8)
-            if len(self.chances) == 2
-            else self.chances.argmax(axis=0)
-        )
+        if len(self.chances) == 2:
+            return (self.chances[1] > self.chances[0]).view(np.uint8)
+        return self.chances.argmax(axis=0)
 
     def labels(self) -> np.ndarray:
         """The likeliest label of each voxel; 0 where no seed reaches."""

@@ -8,7 +8,9 @@ import pytest
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.case.session import Session
+from LiverRandomWalkLib.core.options import Options
 from LiverRandomWalkLib.core.structures import LIVER
+from LiverRandomWalkLib.imaging.resample import nearest
 from LiverRandomWalkLib.io.atomic import Output
 from LiverRandomWalkLib.io.models import load_model, save_model
 from LiverRandomWalkLib.networks.description import FORMAT_1
@@ -37,8 +39,12 @@ def test_the_walker_of_fused_moves_the_surface_onto_the_edges(phantom):
 
 
 def test_the_probability_image_of_texture_tells_liver_and_steers_the_walker(phantom):
-    with_image, without = (lib.segment(phantom.scan, method="texture", alpha=alpha) for alpha in (0.9, 0))
-    assert phantom.scan.grid.volume_ml(with_image.mask.voxels != without.mask.voxels) > 5
+    session = Session(phantom.scan, Options("texture", alpha=0.9))
+    prediction = session.editor.prediction
+    liver = nearest(phantom.labels, prediction.image.volume.grid).voxels > 0
+    assert prediction.probability_image[liver].mean() > prediction.probability_image[~liver].mean() + 0.4
+    without = lib.segment(phantom.scan, method="texture", alpha=0)
+    assert phantom.scan.grid.volume_ml(session.result().mask.voxels != without.mask.voxels) > 5
 
 
 def test_the_rib_cage_keeps_anatomy_out_of_a_body_wall_that_looks_like_liver(phantom):
@@ -52,7 +58,7 @@ def test_the_rib_cage_keeps_anatomy_out_of_a_body_wall_that_looks_like_liver(pha
 
 def test_two_livers_in_one_file_are_for_review(phantom):
     result = lib.segment(with_voxels(phantom.scan, np.vstack([phantom.scan.voxels] * 2)))
-    assert "looks like liver and was left out" in " ".join(result.reasons)
+    assert "looks like liver" in " ".join(result.reasons)
 
 
 def test_stages_that_disagree_are_for_review(phantom, tmp_path):

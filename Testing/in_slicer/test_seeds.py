@@ -100,7 +100,7 @@ def test_painted_seeds_alone_give_a_result(user, phantom):
     assert user.logic.summary()["status"] == "failed"
     user.paint("Liver", (68, 62, -100))
     summary = user.logic.summary()
-    assert summary["status"] == "review" and summary["liver_ml"] > 3 
+    assert summary["status"] == "review" and summary["liver_ml"] > 3
     assert "painted seeds alone" in " ".join(summary["reasons"])
 
 

@@ -4,9 +4,9 @@ from scipy.interpolate import BSpline
 
 from LiverRandomWalkLib import Volume
 from LiverRandomWalkLib.imaging.resample import nearest
+from LiverRandomWalkLib.landmarks.body import canny_body
 from LiverRandomWalkLib.landmarks.overview import find_landmarks
 from LiverRandomWalkLib.landmarks.ribcage import periodic_basis, rib_centroids
-from LiverRandomWalkLib.methods.anatomy.outline import canny_body
 from Testing.helpers import dice, with_voxels
 
 

@@ -1,9 +1,15 @@
 import numpy as np
 import pytest
 
-from LiverRandomWalkLib.methods.texture.features import TextureParams, hog_features, lbp_features, texture_features
+from LiverRandomWalkLib.methods.texture.features import (
+    TextureParams,
+    haar_features,
+    haar_filters,
+    hog_features,
+    lbp_features,
+    texture_features,
+)
 from LiverRandomWalkLib.methods.texture.glcm import DIRECTIONS, STATISTICS, glcm_features
-from LiverRandomWalkLib.methods.texture.haar import haar_features, haar_filters
 
 IMAGE = np.random.default_rng(0).random((20, 24)).astype(np.float32)
 ROW, COLUMN = 9, 11

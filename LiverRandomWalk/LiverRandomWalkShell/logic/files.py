@@ -52,9 +52,7 @@ class Files:
         output, source = self._output(path), None
         if suffix_of(path) == ".dcm":
             if not (dicomSource or self.dicomSource()):
-                raise InputError(
-                    "A DICOM export needs its series. Load the CT from the DICOM database, or give its folder."
-                )
+                raise InputError("A DICOM export needs its series. Use the DICOM database, or give the folder.")
             source = resolved(dicomSource or self.dicomSource())
 
         def ask(frame: Frame) -> Export:
@@ -64,10 +62,8 @@ class Files:
 
     def dicomSource(self) -> str:
         """A file of the volume's series, if Slicer's DICOM database has it."""
-        uids, database = (
-            self.workspace.volume.GetAttribute("DICOM.instanceUIDs"),
-            getattr(slicer, "dicomDatabase", None),
-        )
+        uids = self.workspace.volume.GetAttribute("DICOM.instanceUIDs")
+        database = getattr(slicer, "dicomDatabase", None)
         return database.fileForInstance(uids.split()[0]) if uids and database else ""
 
     def report(self, path: str, reference: Any = None, segmentId: str = "", overwrite: bool = False) -> Job[str]:
@@ -87,9 +83,7 @@ class Files:
         request = RunBatch(resolved(source), resolved(output), self.workspace.options())
 
         def finish(rows: list[Row]) -> list[Row]:
-            self.batchRows = [
-                {**row, "mask": row.get("output") and str(request.output / row["output"])} for row in rows
-            ]
+            self.batchRows = [dict(row, mask=row.get("output") and str(request.output / row["output"])) for row in rows]
             return self.batchRows
 
         return self.batchWorker.submit(lambda: (request, None), finish)

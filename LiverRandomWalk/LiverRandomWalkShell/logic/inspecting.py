@@ -47,9 +47,9 @@ class Inspecting:
 
     def isShown(self, role: str) -> bool:
         node = self.workspace.node(role)
-        return node is not None and (
-            views.isOverlay(node) if role == "Probability" else bool(node.GetDisplayVisibility())
-        )
+        if node is None:
+            return False
+        return views.isOverlay(node) if role == "Probability" else bool(node.GetDisplayVisibility())
 
     def compare(self, reference: Any = None, segmentId: str = "") -> Job[Metrics]:
         """Compare with a segmentation node, or with the result before editing."""
@@ -79,10 +79,8 @@ def _addExplanations(frame: Frame, reply: Explanation) -> None:
     toLocal = frame.toLocalMatrix @ probability.grid.affine @ SWAP
     if frame.grid.slice_coordinates is not None and probability.voxels.size:  # only the scan's slices have a place
         box = frame.grid.box_around(probability.grid.corners())
-        probability, toLocal = (
-            resample(probability, frame.grid.crop(box)),
-            RAS_TO_LPS @ frame.localGrid.crop(box).affine @ SWAP,
-        )
+        probability = resample(probability, frame.grid.crop(box))
+        toLocal = RAS_TO_LPS @ frame.localGrid.crop(box).affine @ SWAP
     image = roles.create(volume, "Probability", "vtkMRMLScalarVolumeNode", "liver probability", hidden=True)
     image.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(toLocal))
     slicer.util.updateVolumeFromArray(image, probability.voxels if probability.voxels.size else np.zeros((1, 1, 1)))

@@ -27,9 +27,8 @@ class Planning:
 
     def volumetry(self) -> Volumetry:
         result, patient = self.workspace.snapshot().result, self.workspace.patient()
-        return self.workspace.cached(
-            "volumetry", (result, patient), lambda: measure(self.workspace.overview().scan, result, patient)
-        )
+        scan = self.workspace.overview().scan
+        return self.workspace.cached("volumetry", (result, patient), lambda: measure(scan, result, patient))
 
     def acceptLesions(self) -> None:
         """Count every candidate as a lesion."""
@@ -70,10 +69,8 @@ class Planning:
     def planes(self) -> list[Plane]:
         frame, planes = Frame(self.workspace.volume), []
         for node in (node for node in self.planeNodes if node.GetIsPlaneValid()):
-            point, normal = (
-                apply(frame.fromWorld, node.GetCenterWorld()),
-                frame.toWorld[:3, :3].T @ node.GetNormalWorld(),
-            )
+            point = apply(frame.fromWorld, node.GetCenterWorld())
+            normal = frame.toWorld[:3, :3].T @ node.GetNormalWorld()
             planes.append(Plane(tuple(point.tolist()), tuple(normal.tolist())))
         return planes
 

@@ -79,9 +79,8 @@ class Segmenting:
                 node, source.start = None, None
             roles.followVolume(frame)
             self._seen = (None,) if node is None else segments.stamp(node)
-            return Segment(
-                source, seeds.edits(node, frame), self._earlierLesions(), node is None or options is not None
-            )
+            wantsSeeds = node is None or options is not None
+            return Segment(source, seeds.edits(node, frame), self._earlierLesions(), wantsSeeds)
 
         def finish(frame: Frame, reply: Segmented) -> Any:
             self._applied = self._seen
@@ -117,7 +116,6 @@ class Segmenting:
         if old is not None and self.workspace.snapshot().isEditedByHand:
             roles.release(old, "(edited by hand)")
         node = results.write(frame, result, reply.surfaces)
-        roles.store(
-            node, "Painted", sorted({item.number for item in result.lesions or () if not item.candidate} - accepted)
-        )
+        nowAccepted = {lesion.number for lesion in result.lesions or () if not lesion.candidate}
+        roles.store(node, "Painted", sorted(nowAccepted - accepted))
         return node

@@ -102,24 +102,14 @@ class Section:
         self.bind(setting, lambda value: widget.setCurrentIndex(values.index(value) if value in values else -1))
         return widget
 
-    def number(
-        self,
-        title: str,
-        tip: str,
-        setting: str,
-        limits: Sequence[float],
-        decimals: int,
-        suffix: str = "",
-        unset: str = "not given",
-    ) -> Any:
+    def number(self, title: str, tip: str, setting: str, limits: Sequence[float], decimals: int, unit: str = "") -> Any:
         """Its lowest value stands for None."""
         widget = self.add(title, qt.QDoubleSpinBox(), tip)
         widget.decimals, widget.singleStep, widget.keyboardTracking = decimals, 10.0**-decimals, False
-        widget.suffix, widget.specialValueText = suffix, unset
+        widget.suffix, widget.specialValueText = unit, "not given"
         widget.setRange(*limits)
-        widget.connect(
-            "valueChanged(double)", self.setter(setting, lambda: widget.value if widget.value > limits[0] else None)
-        )
+        onChange = self.setter(setting, lambda: widget.value if widget.value > limits[0] else None)
+        widget.connect("valueChanged(double)", onChange)
         self.bind(setting, lambda value: widget.setValue(limits[0] if value is None else value))
         return widget
 
@@ -144,17 +134,15 @@ class Section:
 
 
 def tableText(rows: Iterable[Sequence[str]]) -> str:
-    cells = "".join(
-        f'<tr><td>{html.escape(name)}</td><td align="right">{html.escape(value)}</td></tr>' for name, value in rows
-    )
+    row = '<tr><td>{}</td><td align="right">{}</td></tr>'
+    cells = "".join(row.format(html.escape(name), html.escape(value)) for name, value in rows)
     return f'<table width="100%">{cells}</table>'
 
 
 def askFile(title: str, filters: Mapping[str, str]) -> str:
     """A file name to save to, or "". Some systems' dialogs do not add the extension, so one filter's is added here."""
-    path = qt.QFileDialog.getSaveFileName(
-        slicer.util.mainWindow(), title, "", ";;".join(f"{name} (*{suffix})" for suffix, name in filters.items())
-    )
+    kinds = ";;".join(f"{name} (*{suffix})" for suffix, name in filters.items())
+    path = qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, "", kinds)
     if not path or path.lower().endswith(tuple(filters)):
         return path
     path += next(iter(filters))

@@ -31,12 +31,8 @@ class ExportSection(Section):
         self.case = self.add("Case label:", qt.QLineEdit(), "The report's title. Nothing else in it names the patient.")
         self.case.connect("textEdited(QString)", self.setter("case", lambda: self.case.text))
         self.bind("case", self.showCase)
-        self.report = self.button(
-            "Save the report...", "One HTML page, with the resection and the reference if there are any.", self.onReport
-        )
-        self.format = self.add(
-            "Format:", qt.QComboBox(), "The DICOM formats refer to the series that the CT came from."
-        )
+        self.report = self.button("Save the report...", "One page, with any resection and reference.", self.onReport)
+        self.format = self.add("Format:", qt.QComboBox(), "The DICOM formats refer to the CT's own series.")
         self.format.addItems([name for name, _, _ in _EXPORTS])
         self.export = self.button("Export...", "Save the result as it is now, with its status.", self.onExport)
         self.outcome = self.label()
@@ -71,23 +67,19 @@ class ExportSection(Section):
 class BatchSection(Section):
     def __init__(self, layout: Any, logic: Logic) -> None:
         super().__init__(layout, logic, "Batch")
-        self.source = self.path(
-            "Scans:", "A folder of scans at any depth, or the path of a CSV table typed in.", ctk.ctkPathLineEdit.Dirs
-        )
-        self.output = self.path(
-            "Results:", "The folder for the masks, results.csv and a page of thumbnails.", ctk.ctkPathLineEdit.Dirs
-        )
-        self.start = self.button(
-            "Start or resume",
-            "Segment what is missing, then list every row.",
-            lambda: logic.files.batch(self.source.currentPath, self.output.currentPath),
-        )
+        folders = ctk.ctkPathLineEdit.Dirs
+        self.source = self.path("Scans:", "A folder of scans at any depth, or the typed path of a CSV table.", folders)
+        self.output = self.path("Results:", "The folder for the masks, results.csv and a page of thumbnails.", folders)
+        self.start = self.button("Start or resume", "Segment what is missing, then list every row.", self.onStart)
         self.stop = self.button("Stop", "Finished rows are kept.", logic.files.batchWorker.cancel)
         self.progress = self.label()
         self.progress.textFormat = qt.Qt.PlainText
         self.list = self.add("", qt.QListWidget(), "The rows, with failed and review first.")
         self.open = self.button("Open the selected row", "Load its scan and mask for review.", self.onOpen)
         self.rows: list[dict[str, Any]] = []
+
+    def onStart(self) -> None:
+        self.logic.files.batch(self.source.currentPath, self.output.currentPath)
 
     def onOpen(self) -> None:
         if self.list.currentRow >= 0:

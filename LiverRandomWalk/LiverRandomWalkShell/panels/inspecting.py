@@ -35,23 +35,18 @@ class ExplainSection(Section):
 class CompareSection(Section):
     def __init__(self, layout: Any, logic: Logic) -> None:
         super().__init__(layout, logic, "Compare")
-        self.reference = self.nodeSelector(
-            "Reference:", "The segmentation to compare with.", "vtkMRMLSegmentationNode", "The result before editing"
-        )
+        tip, noneText = "The segmentation to compare with.", "The result before editing"
+        self.reference = self.nodeSelector("Reference:", tip, "vtkMRMLSegmentationNode", noneText)
         self.reference.connect("currentNodeChanged(vtkMRMLNode*)", self.acting())
         self.segment = self.add("Segment:", qt.QComboBox(), "Which part of the reference is the liver.")
         self.choices: list[tuple[str, str]] = []
-        self.compare = self.button(
-            "Compare",
-            "Make a table of metrics, a distance map and its histogram.",
-            lambda: logic.inspecting.compare(*self.chosen()),
-        )
-        self.map = self.tickBox(
-            "Show the distance map",
-            "Blue is too small and red too large.",
-            lambda on: surfaces.showOnly(logic.volume, "Distance" if on else None),
-        )
+        tip = "Make a table of metrics, a distance map and its histogram."
+        self.compare = self.button("Compare", tip, lambda: logic.inspecting.compare(*self.chosen()))
+        self.map = self.tickBox("Show the distance map", "Blue is too small and red too large.", self.onShowMap)
         self.figures = self.label()
+
+    def onShowMap(self, isOn: bool) -> None:
+        surfaces.showOnly(self.logic.volume, "Distance" if isOn else None)
 
     def chosen(self) -> tuple[Any, str]:
         return self.reference.currentNode(), self.choices[self.segment.currentIndex][0] if self.choices else ""

@@ -57,9 +57,8 @@ class Panel:
 
     def refresh(self) -> None:
         scene, workspace = slicer.mrmlScene, self.logic.workspace
-        events = [
-            (scene, event) for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent)
-        ]
+        changes = scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent
+        events = [(scene, event) for event in changes]
         if scene.IsBatchProcessing():  # closing or loading; its end schedules another refresh
             self._observe(events)
             return

@@ -36,18 +36,15 @@ class ResectionSection(Section):
     def __init__(self, layout: Any, logic: Logic) -> None:
         super().__init__(layout, logic, "Resection")
         planning = logic.planning
-        self.addPlane = self.button(
-            "Add a plane", "Drag its handles in any view. More make a wedge.", planning.addPlane
-        )
-        self.flip = self.button(
-            "Flip the last plane", "Turn its arrow round, for another wedge.", planning.flipLastPlane
-        )
+        self.addPlane = self.button("Add a plane", "Drag its handles. More planes make a wedge.", planning.addPlane)
+        self.flip = self.button("Flip the last plane", "Turn it round, for another wedge.", planning.flipLastPlane)
         self.remove = self.button("Remove the last plane", "Delete the newest plane.", planning.removeLastPlane)
         self.keep = self.choice("Stays (blue):", "The side that is left in the patient.", "keep", _SIDES)
         recipientTip = "The weight of the recipient of a living donor's graft, which is the side that goes."
         self.recipient = self.number("Recipient:", recipientTip, "recipient_kg", (0, 400), 1, " kg")
         densityTip = "Grafts weigh 0.9 to 1.0 g for each mL measured."
-        self.density = self.number("Graft density:", densityTip, "density_g_ml", (0.69, 1.3), 2, " g/mL", "1.00 g/mL")
+        self.density = self.number("Graft density:", densityTip, "density_g_ml", (0.69, 1.3), 2, " g/mL")
+        self.density.specialValueText = "1.00 g/mL"
         self.figures = self.label()
 
     def show(self) -> None:

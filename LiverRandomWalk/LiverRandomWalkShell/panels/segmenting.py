@@ -29,12 +29,10 @@ class MainSection(Section):
         super().__init__(layout, logic)
         self.volume = self.nodeSelector("CT:", "The CT to segment, in Hounsfield units.", "vtkMRMLScalarVolumeNode")
         # The box also changes its node by itself, as when a scene opens. Only the user's choice counts.
-        self.volume.connect(
-            "nodeActivated(vtkMRMLNode*)", self.acting(lambda: self.workspace.setVolume(self.volume.currentNode()))
-        )
-        self.segment = self.button(
-            "Segment liver", "Find the liver. Your strokes are kept.", beforeSegmenting, logic.segmenting.segment
-        )
+        onChosen = self.acting(lambda: self.workspace.setVolume(self.volume.currentNode()))
+        self.volume.connect("nodeActivated(vtkMRMLNode*)", onChosen)
+        tip = "Find the liver. Your strokes are kept."
+        self.segment = self.button("Segment liver", tip, beforeSegmenting, logic.segmenting.segment)
         self.segment.minimumHeight = 36
         self.progress = self.add("", qt.QProgressBar(), "How far the computation is.")
         self.cancel = self.button("Cancel", "Stop the computation. Nothing is lost.", self.workspace.worker.cancel)
@@ -69,9 +67,8 @@ class MainSection(Section):
 
         if record.liver_ml is not None:
             lines.append(f"<big><b>Liver: {amount(f'{record.liver_ml:.0f} mL', record.cut_off)}</b></big>")
-        lines.append(
-            f'<b><font color="{_COLOURS[record.status]}">{record.status}</font></b>: {STATUS_MEANINGS[record.status]}'
-        )
+        status = record.status
+        lines.append(f'<b><font color="{_COLOURS[status]}">{status}</font></b>: {STATUS_MEANINGS[status]}')
         lines += [item(finding.text, finding.point) for finding in record.findings]
         if record.status == FAILED and self.logic.seedsNode is not None:
             lines.append("If there is a liver, paint a stroke in it under <i>Correct</i>.")
@@ -87,15 +84,11 @@ class SettingsSection(Section):
         super().__init__(layout, logic, "Method and parameters")
         described = "\n".join(f"{name}: {method.description}" for name, method in METHODS.items())
         self.method = self.choice("Method:", described, "method", {name: name for name in METHODS})
-        self.lesions = self.switch(
-            "Find lesion candidates", "Also mark what may be lesions. It is no diagnosis.", "lesions"
-        )
+        self.lesions = self.switch("Find lesion candidates", "Mark what may be lesions. It is no diagnosis.", "lesions")
         alphaTip = "The weight of the probability image. 0 is the plain walker."
-        self.alpha = self.number("Alpha:", alphaTip, "alpha", (-0.01, 1), 2, unset="default")
-        self.beta = self.number("Beta:", "How strongly edges stop the walker.", "beta", (-1, 5000), 0, unset="default")
-        self.model = self.path(
-            "Model:", "One made by the train command; empty for the shipped one.", ctk.ctkPathLineEdit.Files
-        )
+        self.alpha = self.number("Alpha:", alphaTip, "alpha", (-0.01, 1), 2)
+        self.beta = self.number("Beta:", "How strongly edges stop the walker.", "beta", (-1, 5000), 0)
+        self.model = self.path("Model:", "One that you trained; empty for the shipped one.", ctk.ctkPathLineEdit.Files)
         self.model.connect("currentPathChanged(QString)", self.acting(self.takeModel))
         self.bind("model", lambda path: setattr(self.model, "currentPath", path or ""))
         self.label("Changes take effect at the next <i>Segment liver</i>.")
@@ -113,10 +106,7 @@ class CorrectSection(Section):
     def __init__(self, layout: Any, logic: Logic) -> None:
         super().__init__(layout, logic, "Correct")
         self._attached: tuple[Any, int] | None = None  # the editor's parameter node, and our observer of it
-        self.label(
-            "Choose <i>Liver</i>, <i>Not liver</i> or <i>Lesion</i>, then paint a dab in the error. "
-            "Add a segment for another organ."
-        )
+        self.label("Choose a segment, then paint a dab in the error. Add a segment for another organ.")
         self.editor = editor = self.add("", slicer.qMRMLSegmentEditorWidget(), "Paint and erase seeds.")
         editor.segmentationNodeSelectorVisible = editor.sourceVolumeNodeSelectorVisible = False
         editor.switchToSegmentationsButtonVisible = editor.show3DButtonVisible = False
@@ -125,14 +115,11 @@ class CorrectSection(Section):
         editor.unorderedEffectsVisible = False
         editor.maximumNumberOfUndoStates = 10
         editor.setMRMLScene(slicer.mrmlScene)
-        self.follow = self.switch(
-            "Follow each stroke", "Update the result by itself after every stroke.", "followSeeds"
-        )
+        self.follow = self.switch("Follow each stroke", "Update the result after every stroke.", "followSeeds")
         self.update = self.button("Update", "Bring the result up to date with the seeds.", logic.segmenting.update)
         resetTip = "Remove every stroke. Undo brings them back."
-        self.reset = self.button(
-            "Reset to the automatic seeds", resetTip, editor.saveStateForUndo, logic.segmenting.resetSeeds
-        )
+        actions = editor.saveStateForUndo, logic.segmenting.resetSeeds
+        self.reset = self.button("Reset to the automatic seeds", resetTip, *actions)
         dropTip = "Segment this batch row afresh. Its file changes only if you export over it."
         self.drop = self.button("Drop the saved correction", dropTip, logic.segmenting.dropCorrection)
         self.save = self.button("Save edits...", "Save your strokes for the command line's --seeds.", self.onSave)
@@ -144,10 +131,8 @@ class CorrectSection(Section):
 
     def show(self) -> None:
         seeds = self.logic.seedsNode
-        self.update.visible, self.drop.visible = (
-            not self.follow.checked,
-            self.workspace.node(results.CORRECTION) is not None,
-        )
+        self.update.visible = not self.follow.checked
+        self.drop.visible = self.workspace.node(results.CORRECTION) is not None
         self.editor.enabled = self.update.enabled = self.reset.enabled = self.save.enabled = seeds is not None
         if not self.isOpen or seeds is None or self.editor.segmentationNode() is not seeds:
             self.detach()
@@ -161,10 +146,8 @@ class CorrectSection(Section):
             node.SetSingletonTag("LiverRandomWalk")
             node = slicer.mrmlScene.AddNode(node)
         # The key I turns on an intensity mask, which this panel has no control to show.
-        self._attached = (
-            node,
-            node.AddObserver(vtk.vtkCommand.ModifiedEvent, lambda *_: node.SetSourceVolumeIntensityMask(False)),
-        )
+        tag = node.AddObserver(vtk.vtkCommand.ModifiedEvent, lambda *_: node.SetSourceVolumeIntensityMask(False))
+        self._attached = node, tag
         node.SetSourceVolumeIntensityMask(False)
         self.editor.setMRMLSegmentEditorNode(node)
         self.editor.setSegmentationNode(seeds)

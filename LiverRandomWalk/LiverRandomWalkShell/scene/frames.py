@@ -52,15 +52,13 @@ class Frame:
         if volume.GetImageData().GetNumberOfScalarComponents() != 1:
             raise InputError("The volume has several colours or frames in each voxel. Choose a CT.")
         self.volume, self.ijkToRas = volume, matrixOf(volume.GetIJKToRASMatrix)
-        self.localGrid = self.ownGrid = Grid(
-            volume.GetImageData().GetDimensions()[::-1], RAS_TO_LPS @ self.ijkToRas @ SWAP
-        )
+        shape = volume.GetImageData().GetDimensions()[::-1]
+        self.localGrid = self.ownGrid = Grid(shape, RAS_TO_LPS @ self.ijkToRas @ SWAP)
         parent = volume.GetParentTransformNode()
         self.isRegularised = parent is not None and not parent.IsLinear()
         if self.isRegularised:
-            self.ownGrid = _acquiredGrid(
-                volume, parent.GetTransformToParent().GetMTime(), self.localGrid.affine.tobytes()
-            )
+            changedAt = parent.GetTransformToParent().GetMTime()
+            self.ownGrid = _acquiredGrid(volume, changedAt, self.localGrid.affine.tobytes())
         ownToWorld = toWorld(parent if self.isRegularised else volume) @ RAS_TO_LPS
         _, sizes, axes = np.linalg.svd(ownToWorld[:3, :3])
         stretch = np.eye(4)

@@ -60,9 +60,8 @@ class Snapshot:
 
 def write(frame: Frame, result: Result, surfaces: Mapping[Structure, Mesh], role: str = RESULT) -> Any:
     """Make or update the volume's node of that role. Slicer makes the surfaces that are not given."""
-    node = roles.ensure(
-        frame.volume, role, "vtkMRMLSegmentationNode", "liver" if role == RESULT else "saved correction"
-    )
+    title = "liver" if role == RESULT else "saved correction"
+    node = roles.ensure(frame.volume, role, "vtkMRMLSegmentationNode", title)
     segmentation, masks = node.GetSegmentation(), {s.segment_id: mask for s, mask in result.segmentation.items()}
     polyData = {structure: polyDataOf(mesh, frame) for structure, mesh in surfaces.items()}
     with slicer.util.NodeModify(node):

@@ -15,9 +15,8 @@ from .frames import Frame, matrixOf
 
 FORMAT = 2
 _PREFIX = "LiverRandomWalk."
-ROLE, _VOLUME, _FORMAT, _TRANSFORM, _FOLDER = (
-    _PREFIX + name for name in ("Role", "Volume", "Format", "Transform", "Folder")
-)
+ROLE, _VOLUME, _FORMAT = f"{_PREFIX}Role", f"{_PREFIX}Volume", f"{_PREFIX}Format"
+_TRANSFORM, _FOLDER = f"{_PREFIX}Transform", f"{_PREFIX}Folder"
 
 
 def owned(volume: Any) -> list[Any]:

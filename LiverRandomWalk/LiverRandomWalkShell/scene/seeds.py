@@ -15,20 +15,11 @@ from typing import Any
 import numpy as np
 import slicer
 
+from LiverRandomWalkLib.core import structures
 from LiverRandomWalkLib.core.errors import InputError
 from LiverRandomWalkLib.core.grid import box_of, shape_of, start_of
 from LiverRandomWalkLib.core.patch import Patch, union
-from LiverRandomWalkLib.core.structures import (
-    ERASER,
-    LESIONS,
-    LIVER,
-    NOT_LIVER,
-    OTHER_LABELS,
-    STRUCTURES,
-    Structure,
-    identify,
-    structure_of_label,
-)
+from LiverRandomWalkLib.core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, Structure
 from LiverRandomWalkLib.editing.edits import Edits
 from LiverRandomWalkLib.walker.solve import INSIDE, OUTSIDE
 
@@ -117,9 +108,8 @@ def edits(node: Any, frame: Frame) -> Edits:
     segments = [(key, layer.values_at(indices) == value) for layer, ids in current for value, key in ids.items()]
     for key, isThere in sorted(segments, key=lambda segment: segment[0] not in _AUTOMATIC):
         chosen[isThere] = np.where(before[isThere] == _AUTOMATIC.get(key, -1), -1, list(brushOf).index(key))
-    found = {
-        brush: indices[np.isin(chosen, np.flatnonzero([other == brush for other in brushes]))] for brush in brushes
-    }
+    numbers = {brush: [number for number, other in enumerate(brushes) if other == brush] for brush in brushes}
+    found = {brush: indices[np.isin(chosen, numbers[brush])] for brush in brushes}
     return {brush: own for brush, own in found.items() if len(own)}
 
 
@@ -130,14 +120,14 @@ def _brushes(node: Any) -> dict[str, Structure]:
     if roles.upgrade(node):  # format 1 noted every added segment but those that it took for lesions
         labels = {**{key: LESIONS.label for key in segments if key not in _STANDARD}, **labels}
     for key, segment in ((key, segments[key]) for key in segments if key not in _STANDARD):
-        named = identify(segment.GetName())
+        named = structures.identify(segment.GetName())
         if named is None and key not in labels:
-            free = set(OTHER_LABELS) - set(labels.values()) - {structure.label for structure in STRUCTURES}
+            free = set(structures.OTHER_LABELS) - {*labels.values(), *(known.label for known in structures.STRUCTURES)}
             if not free:
                 raise InputError("There are too many seed segments. Reset the seeds.")
             labels[key] = min(free)
         colour = tuple(round(255 * channel) for channel in segment.GetColor())
-        brushes[key] = named or structure_of_label(labels[key], segment.GetName(), colour)
+        brushes[key] = named or structures.structure_of_label(labels[key], segment.GetName(), colour)
     if labels != stored:
         roles.store(node, "Others", labels)
     return brushes

@@ -53,11 +53,9 @@ def described(node: Any, frame: Frame, onScan: bool = True) -> dict[str, Segment
     def maskOf(layer: Patch, value: int) -> Patch:
         return layer.like(layer.voxels == value).trimmed()
 
-    masks = {
-        segmentId: functools.cache(functools.partial(maskOf, layer, value))
-        for layer, ids in layers(node, frame, onScan)
-        for value, segmentId in ids.items()
-    }
+    masks = {}
+    for layer, ids in layers(node, frame, onScan):
+        masks.update({key: functools.cache(functools.partial(maskOf, layer, value)) for value, key in ids.items()})
     found = {}
     for key, segment in segmentsIn(node).items():
         tag, mask = vtk.reference(""), masks.get(key, functools.partial(Patch.zeros, frame.grid))
@@ -78,9 +76,8 @@ def layers(node: Any, frame: Frame, onScan: bool = True) -> Iterator[tuple[Patch
         if image is None or image.IsEmpty() or image.GetPointData().GetScalars() is None:
             continue
         voxels = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
-        affine = (
-            (RAS_TO_LPS if isLocal else frame.fromWorld @ toWorld(node)) @ matrixOf(image.GetImageToWorldMatrix) @ SWAP
-        )
+        toFrame = RAS_TO_LPS if isLocal else frame.fromWorld @ toWorld(node)
+        affine = toFrame @ matrixOf(image.GetImageToWorldMatrix) @ SWAP
         affine[:3, 3] += affine[:3, :3] @ image.GetExtent()[4::-2]
         layer, grid = Volume(voxels, Grid(voxels.shape, affine)), frame.grid
         if not (onScan or isLocal):

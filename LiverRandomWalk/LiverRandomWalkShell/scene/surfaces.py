@@ -21,9 +21,7 @@ def polyDataOf(mesh: Mesh, frame: Frame) -> Any:
     points, cells, surface = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
     points.SetData(numpy_support.numpy_to_vtk(frame.toLocal(mesh.points).astype(np.float32), deep=True))
     offsets, corners = np.arange(0, mesh.triangles.size + 1, 3), mesh.triangles.ravel()
-    cells.SetData(
-        *(numpy_support.numpy_to_vtkIdTypeArray(array.astype(np.int64), deep=True) for array in (offsets, corners))
-    )
+    cells.SetData(*(numpy_support.numpy_to_vtkIdTypeArray(ids.astype(np.int64), True) for ids in (offsets, corners)))
     surface.SetPoints(points)
     surface.SetPolys(cells)
     normals = mesh.normals @ np.linalg.inv(frame.toLocalMatrix)[:3, :3]

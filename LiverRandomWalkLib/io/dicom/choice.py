@@ -59,13 +59,8 @@ def choose(
 def _promise(stack: Stack) -> tuple[object, ...]:
     """Lower is better."""
     first = stack.slices[0]
-    return (
-        stack.length_mm < _SHORTEST_MM,
-        not stack.is_axial,
-        stack.step_mm > _THICKEST_MM,
-        _PHASE_ORDER.index(first.phase),
-        bool(first.processing),
-    )
+    is_short, is_thick = stack.length_mm < _SHORTEST_MM, stack.step_mm > _THICKEST_MM
+    return is_short, not stack.is_axial, is_thick, _PHASE_ORDER.index(first.phase), bool(first.processing)
 
 
 def _best_of_whole(whole: list[Stack], glimpses: dict[Stack, Glimpse]) -> tuple[Stack, str]:

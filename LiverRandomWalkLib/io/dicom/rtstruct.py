@@ -44,16 +44,10 @@ def structure_set(result: Result, masks: Segmentation, study: Dataset) -> Datase
     dataset = FileDataset("", {}, preamble=bytes(128), file_meta=meta)
     meta.ImplementationClassUID = PYDICOM_IMPLEMENTATION_UID
     meta.FileMetaInformationVersion, meta.FileMetaInformationGroupLength = b"\0\1", 0
-    series = item(
-        SeriesInstanceUID=source_header(result.series).SeriesInstanceUID,
-        ContourImageSequence=instance_references(result.series),
-    )
-    referenced_study = item(
-        ReferencedSOPClassUID=_STUDY_CLASS,
-        ReferencedSOPInstanceUID=study.StudyInstanceUID,
-        RTReferencedSeriesSequence=[series],
-    )
-    numbered = list(enumerate(masks.items(), 1))
+    series_uid = source_header(result.series).SeriesInstanceUID
+    series = item(SeriesInstanceUID=series_uid, ContourImageSequence=instance_references(result.series))
+    referenced_study = item(ReferencedSOPClassUID=_STUDY_CLASS, ReferencedSOPInstanceUID=study.StudyInstanceUID)
+    referenced_study.RTReferencedSeriesSequence = [series]
     dataset.update(
         item(
             SOPClassUID=RTStructureSetStorage,
@@ -74,26 +68,17 @@ def structure_set(result: Result, masks: Segmentation, study: Dataset) -> Datase
             ReferencedFrameOfReferenceSequence=[
                 item(FrameOfReferenceUID=study.FrameOfReferenceUID, RTReferencedStudySequence=[referenced_study])
             ],
-            StructureSetROISequence=[
-                item(
-                    ROINumber=number,
-                    ReferencedFrameOfReferenceUID=study.FrameOfReferenceUID,
-                    ROIName=result.name_of(structure),
-                    ROIGenerationAlgorithm=result.provenance,
-                )
-                for number, (structure, _) in numbered
-            ],
-            ROIContourSequence=[
-                item(
-                    ReferencedROINumber=number,
-                    ROIDisplayColor=list(structure.colour),
-                    ContourSequence=_contours(mask, images),
-                )
-                for number, (structure, mask) in numbered
-            ],
-            RTROIObservationsSequence=[_observation(number, structure) for number, (structure, _) in numbered],
         )
     )
+    dataset.StructureSetROISequence, dataset.ROIContourSequence, dataset.RTROIObservationsSequence = [], [], []
+    for number, (structure, mask) in enumerate(masks.items(), 1):
+        region = item(ROINumber=number, ROIName=result.name_of(structure), ROIGenerationAlgorithm=result.provenance)
+        region.ReferencedFrameOfReferenceUID = study.FrameOfReferenceUID
+        drawing = item(ReferencedROINumber=number, ROIDisplayColor=list(structure.colour))
+        drawing.ContourSequence = _contours(mask, images)
+        dataset.StructureSetROISequence.append(region)
+        dataset.ROIContourSequence.append(drawing)
+        dataset.RTROIObservationsSequence.append(_observation(number, structure))
     return dataset
 
 
@@ -101,13 +86,9 @@ def _observation(number: int, structure: Structure) -> Dataset:
     def coded(code: Code) -> list[Dataset]:
         return [item(CodeValue=code[0], CodingSchemeDesignator="SCT", CodeMeaning=code[1])]
 
-    observation = item(
-        ObservationNumber=number,
-        ReferencedROINumber=number,
-        RTROIIdentificationCodeSequence=coded(structure.code),
-        RTROIInterpretedType="" if structure.part_of else "ORGAN",
-        ROIInterpreter="",
-    )
+    observation = item(ObservationNumber=number, ReferencedROINumber=number, ROIInterpreter="")
+    observation.RTROIIdentificationCodeSequence = coded(structure.code)
+    observation.RTROIInterpretedType = "" if structure.part_of else "ORGAN"
     if structure.part_of:
         observation.AnatomicRegionSequence = coded(structure.part_of.code)
     return observation

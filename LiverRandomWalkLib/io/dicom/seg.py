@@ -49,9 +49,8 @@ def segmentation(result: Result, masks: Segmentation, study: Dataset) -> Dataset
     )
     dataset.ContentCreatorName = ""
     dataset.pop("SourceImageSequence", None)
-    dataset.ReferencedSeriesSequence = [
-        item(SeriesInstanceUID=series_uid, ReferencedInstanceSequence=instance_references(result.series))
-    ]
+    instances = instance_references(result.series)
+    dataset.ReferencedSeriesSequence = [item(SeriesInstanceUID=series_uid, ReferencedInstanceSequence=instances)]
     images = images_on(grid, result.segmentation.grid, result.series)
     for groups in dataset.PerFrameFunctionalGroupsSequence:
         position = np.array([groups.PlanePositionSequence[0].ImagePositionPatient], float)
@@ -132,6 +131,5 @@ def _derivation(image: SourceImage, on_its_pixels: bool) -> Dataset:
     source = image_reference(image)
     source.PurposeOfReferenceCodeSequence = [highdicom.sr.CodedConcept.from_code(_SOURCE_IMAGE)]
     source.SpatialLocationsPreserved = "YES" if on_its_pixels else "NO"
-    return item(
-        DerivationCodeSequence=[highdicom.sr.CodedConcept.from_code(_SEGMENTATION)], SourceImageSequence=[source]
-    )
+    derivation = highdicom.sr.CodedConcept.from_code(_SEGMENTATION)
+    return item(DerivationCodeSequence=[derivation], SourceImageSequence=[source])

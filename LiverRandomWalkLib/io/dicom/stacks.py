@@ -70,12 +70,8 @@ class Stack:
         return Stack(tuple(place[0] for place in self.places[::stride]), self.name)
 
     def __str__(self) -> str:
-        facts = [
-            self.slices[0].phase,
-            self.slices[0].processing,
-            "" if self.is_axial else "not axial",
-            f"{len(self.places)} slices {self.step_mm:.3g} mm apart",
-        ]
+        facts = [self.slices[0].phase, self.slices[0].processing, "" if self.is_axial else "not axial"]
+        facts.append(f"{len(self.places)} slices {self.step_mm:.3g} mm apart")
         return f"{self.name} ({', '.join(filter(None, facts))})"
 
 

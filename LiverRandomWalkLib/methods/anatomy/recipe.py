@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy import ndimage
 
 from ...core.errors import NoLiverError
 from ...core.options import Options
@@ -19,11 +20,11 @@ from ...imaging.filters import median3, smooth
 from ...imaging.hounsfield import ABDOMEN_HU, windowed, working_copy
 from ...imaging.morphology import dilate, erode, fill_holes, largest, touching
 from ...imaging.resample import nearest, resample
+from ...landmarks.body import canny_body
 from ...landmarks.overview import Landmarks, Overview, find_landmarks
 from ...walker.solve import INSIDE, OUTSIDE, walk
 from ...walker.weights import gaussian_weights
 from ..masks import PAPER_SPACING_MM, paper_prediction
-from .outline import canny_body, hat_enhanced
 from .seeds import IN_LESION, PropagationParams, seeds_from
 
 
@@ -69,9 +70,8 @@ class Stack:
         if not previous.any():
             return outline
         hu = self.hu[k][box]
-        seeds = seeds_from(
-            previous[box], (hu - mean_hu) / spread_hu, self.cage[k][box], hu > min(-10, mean_hu - 40), seeding
-        )
+        deviation, not_fat = (hu - mean_hu) / spread_hu, hu > min(-10, mean_hu - 40)
+        seeds = seeds_from(previous[box], deviation, self.cage[k][box], not_fat, seeding)
         if not (seeds == INSIDE).any():
             return outline
         spatial = np.exp(-np.square(np.array(PAPER_SPACING_MM[1:]) / params.lambda_mm))
@@ -161,3 +161,9 @@ def _middle_and_last(
     if not core.any():
         raise NoLiverError("No liver found below the right lung. Try the method 'fused'.")
     return middle, int(empty[-1]) if len(empty) else 0, dilate(touching(erode(fill_holes(solid), 4), core), 4)
+
+
+def hat_enhanced(image: np.ndarray, size: int) -> np.ndarray:
+    """The image plus its top-hat, minus its bottom-hat, in each slice."""
+    square = (1,) * (image.ndim - 2) + (size, size)
+    return image + ndimage.white_tophat(image, square) - ndimage.black_tophat(image, square)

@@ -39,9 +39,8 @@ class Context:
         fine = working_copy(overview.scan, grid.crop(box))
 
         def on_fine(logit: np.ndarray) -> np.ndarray:
-            return resample(
-                net.liver.like(logit).volume, fine.grid, (-1.5 * SURE_LOGIT, 1.5 * SURE_LOGIT), -SURE_LOGIT
-            ).voxels
+            limits = -1.5 * SURE_LOGIT, 1.5 * SURE_LOGIT
+            return resample(net.liver.like(logit).volume, fine.grid, limits, -SURE_LOGIT).voxels
 
         liver = net.logits["liver"]
         liver = np.where(dilate(net.region, 3), liver, np.minimum(liver, -_BAND_LOGIT - 1))

@@ -75,10 +75,5 @@ def fit(
         vectors.append(support)
         duals.append(dual)
     machine = np.repeat(np.arange(len(duals), dtype=np.int16), [len(dual) for dual in duals])
-    return {
-        **model,
-        "machines": np.array(machines),
-        "machine": machine,
-        "vectors": np.vstack(vectors),
-        "duals": np.concatenate(duals),
-    }
+    model.update(machines=np.array(machines), machine=machine, vectors=np.vstack(vectors), duals=np.concatenate(duals))
+    return model

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from .glcm import glcm_features, window_sums
-from .haar import haar_features
 
 #: Clockwise from the top left.
 _NEIGHBOURS = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
@@ -27,15 +26,9 @@ class TextureParams:
 
 def texture_features(image: np.ndarray, params: TextureParams) -> np.ndarray:
     """Eq. 8: LBP, GLCM, Haar and HOG, one after the other."""
-    return np.concatenate(
-        [
-            lbp_features(image, params.window),
-            glcm_features(image, params.window, params.glcm_distance, params.glcm_levels),
-            haar_features(image, params.window),
-            hog_features(image, params.window, params.hog_bins),
-        ],
-        dtype=np.float32,
-    )
+    lbp, haar = lbp_features(image, params.window), haar_features(image, params.window)
+    glcm = glcm_features(image, params.window, params.glcm_distance, params.glcm_levels)
+    return np.concatenate([lbp, glcm, haar, hog_features(image, params.window, params.hog_bins)], dtype=np.float32)
 
 
 def lbp_codes(image: np.ndarray) -> np.ndarray:
@@ -63,3 +56,26 @@ def hog_features(image: np.ndarray, window: int, bins: int) -> np.ndarray:
 def _windows(image: np.ndarray, window: int) -> np.ndarray:
     """The image shifted by each offset in the window."""
     return np.lib.stride_tricks.sliding_window_view(np.pad(image, window // 2, mode="edge"), image.shape)
+
+
+def haar_filters(window: int) -> np.ndarray:
+    """4 edge, 8 line, 2 centre-surround and 1 diagonal filter: the mean under black less the mean under white.
+
+    The paper subtracts sums; means keep the filters with unequal areas blind to the overall level.
+    """
+    half = window // 2
+    y, x = np.mgrid[-half : half + 1, -half : half + 1]
+    whole, diamond = np.ones_like(x, bool), np.abs(x) + np.abs(y) <= half
+    axes = [(x, whole), (y, whole), (x + y, diamond), (x - y, diamond)]
+    shapes = [(across > 0, area & (across != 0)) for across, area in axes]
+    shapes += [(np.abs(across) <= width, area) for width in ((half - 1) // 2, (half + 1) // 2) for across, area in axes]
+    shapes += [(np.maximum(np.abs(x), np.abs(y)) <= half // 2, whole), (np.abs(x) + np.abs(y) <= half // 2, diamond)]
+    shapes += [(x * y > 0, x * y != 0)]
+    halves = [(black & area, ~black & area) for black, area in shapes]
+    return np.array([black / black.sum() - white / white.sum() for black, white in halves])
+
+
+def haar_features(image: np.ndarray, window: int) -> np.ndarray:
+    """For windows this small, one matrix product is faster than integral images."""
+    shifted = np.lib.stride_tricks.sliding_window_view(np.pad(image, window // 2, mode="edge"), image.shape)
+    return np.tensordot(haar_filters(window).astype(np.float32), shifted, 2)

@@ -5,18 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 STATISTICS = (
-    "energy",
-    "contrast",
-    "correlation",
-    "homogeneity",
-    "entropy",
-    "autocorrelation",
-    "dissimilarity",
-    "cluster shade",
-    "cluster tendency",
-    "maximum probability",
-    "variance",
-    "sum mean",
+    *("energy", "contrast", "correlation", "homogeneity", "entropy", "autocorrelation", "dissimilarity"),
+    *("cluster shade", "cluster tendency", "maximum probability", "variance", "sum mean"),
 )
 DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
 
@@ -60,17 +50,5 @@ def _statistics(shares: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[n
     cell = shares / cells[:, None]
     energy, peak = np.einsum("ij,ij->j", shares, cell), cell.max(axis=0)
     entropy = -np.einsum("ij,ij->j", shares, np.log(np.maximum(cell, 1e-12, out=cell), out=cell))
-    return [
-        energy,
-        contrast,
-        correlation,
-        homogeneity,
-        entropy,
-        product,
-        dissimilarity,
-        shade,
-        tendency,
-        peak,
-        variance,
-        sum1 / 2,
-    ]
+    commonest = [energy, contrast, correlation, homogeneity, entropy]
+    return [*commonest, product, dissimilarity, shade, tendency, peak, variance, sum1 / 2]
