@@ -29,7 +29,7 @@ _HOMES = {
     "Plane": "core.grid",
     "batch": "batches.run",
     "evaluate": "case.planning",
-    "read_result": "case.results",
+    "read_result": "case.saved",
 }
 __all__ = list(_HOMES)
 

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .core.grid import Grid
-from .core.structures import LESIONS
+from .core.patch import Patch
+from .core.segmentation import Segmentation
+from .core.structures import HEPATIC_VEINS, LESIONS, LIVER, PORTAL_VEIN, SEGMENTS, VENA_CAVA, Structure
+from .core.structures import SPLEEN as SPLEEN_STRUCTURE
 from .core.volume import Volume
 
 #: Places in LPS millimetres, for tests and the walk-through.
@@ -16,12 +19,17 @@ LESION = (-88.0, 5.0, 20.0)
 SPLEEN = (103.0, 40.0, 5.0)
 LEFT_LOBE = (25.0, -52.0, 28.0)
 LESION_RADIUS_MM = 16.0
+HILUM, OUTLET = (-48, -12, -8), (-30, 12, 58)
+#: The tips of the right anterior, right posterior and left portal branch, and of the three hepatic veins.
+PORTAL_TIPS = ((-115, -30, -5), (-100, 45, -10), (-22, -58, 22))
+HEPATIC_TIPS = ((-115, 42, 25), (-78, -55, 10), (22, -55, 35))
 
 
 @dataclass(frozen=True, eq=False)
 class Phantom:
     scan: Volume
     labels: Volume
+    structures: Segmentation  # the true mask of everything that can be found
 
 
 class _Space:
@@ -75,11 +83,23 @@ def make_phantom(spacing_mm: Sequence[float] = (2.5, 1.6, 1.6), seed: int = 0) -
     space.paint(heart, 110)
     space.paint(heart - 9, 165)
     abdomen = np.minimum(cavity, diaphragm) - 1.5
-    liver, lesion = _organs(space, abdomen)
-    _spine_and_vessels(space)
+    depths = _organs(space, abdomen)
+    depths[VENA_CAVA] = _spine_and_vessels(space)
     noise = np.random.default_rng(seed).standard_normal(grid.shape, dtype=np.float32)
-    labels = np.where(lesion > 0, LESIONS.label, liver > 0).astype(np.uint8)
-    return Phantom(Volume(np.rint(space.hu + 9 * noise).astype(np.int16), grid), Volume(labels, grid))
+    masks = {structure: depth > 0 for structure, depth in depths.items()}
+    masks.update(_segments(space, masks[LIVER]))
+    truth = Segmentation.of(grid, {structure: Patch(mask, grid, grid.box) for structure, mask in masks.items()})
+    return Phantom(Volume(np.rint(space.hu + 9 * noise).astype(np.int16), grid), Volume(truth.labels(), grid), truth)
+
+
+def _segments(space: _Space, liver: np.ndarray) -> dict[Structure, np.ndarray]:
+    """Upright planes fan out from the cava along the hepatic veins, and the portal branches part upper from lower."""
+    bearing = np.degrees(np.arctan2(space.x - OUTLET[0], OUTLET[1] - space.y))  # 0 to the front, 90 to the left
+    is_upper = space.z > 0
+    sectors = [(bearing < -110) | (bearing > 150), bearing < -36, bearing < 12]
+    numbers = np.select(sectors, [6 + is_upper, 5 + 3 * is_upper, 4], np.where(space.y + space.z > -22, 2, 3))
+    numbers[space.ball((-30, 0, 22), (20, 18, 36)) > 0] = 1
+    return {segment: liver & (numbers == number) for number, segment in enumerate(SEGMENTS, 1)}
 
 
 def _wall(space: _Space) -> np.ndarray:
@@ -97,8 +117,8 @@ def _wall(space: _Space) -> np.ndarray:
     return np.minimum(cavity, -space.column(0, 88, 48, 55))
 
 
-def _organs(space: _Space, abdomen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Paint the abdominal organs, and return the depths of liver and lesion."""
+def _organs(space: _Space, abdomen: np.ndarray) -> dict[Structure, np.ndarray]:
+    """Paint the abdominal organs, and return the depths of those that are segmented."""
     kidneys = np.maximum(space.ball((-66, 48, -82), (27, 27, 52)), space.ball((68, 48, -68), (27, 27, 52)))
     stomach = space.ball((62, -18, 0), (38, 40, 52))
     gallbladder = space.ball((-58, -45, -45), (15, 22, 22))
@@ -124,18 +144,19 @@ def _organs(space: _Space, abdomen: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     space.paint(gallbladder, 10)
     space.paint(spleen, 125)
     space.paint(liver, 108)
-    hilum, outlet = (-48, -12, -8), (-30, 12, 58)
-    space.paint(space.tube(hilum, (5, -15, -55), 7), 170)
-    portal = [(hilum, end) for end in ((-115, -30, -5), (-100, 45, -10), (-22, -58, 22))]
-    hepatic = [(outlet, end) for end in ((-115, 42, 25), (-78, -55, 10), (22, -55, 35))]
-    for start, end in portal + hepatic:
-        space.paint(np.minimum(space.tube(start, end, 4.5), liver - 1), 170)
+    trunk = space.tube(HILUM, (5, -15, -55), 7)
+    branches = [np.minimum(space.tube(HILUM, tip, 4.5), liver - 1) for tip in PORTAL_TIPS]
+    veins = [np.minimum(space.tube(OUTLET, tip, 4.5), liver - 1) for tip in HEPATIC_TIPS]
+    for vessel in (trunk, *branches, *veins):
+        space.paint(vessel, 170)
+    portal, hepatic = np.maximum.reduce([trunk, *branches]), np.maximum.reduce(veins)
     lesion = space.ball(LESION, [LESION_RADIUS_MM] * 3)
     space.paint(lesion, 48)
-    return liver, lesion
+    return {LIVER: liver, LESIONS: lesion, SPLEEN_STRUCTURE: spleen, PORTAL_VEIN: portal, HEPATIC_VEINS: hepatic}
 
 
-def _spine_and_vessels(space: _Space) -> None:
+def _spine_and_vessels(space: _Space) -> np.ndarray:
+    """Returns the depth of the vena cava."""
     space.paint(space.column(0, 90, 48, 24), 52)
     vertebra = space.column(0, 54, 21, 18)
     space.paint(vertebra, 80)
@@ -145,4 +166,6 @@ def _spine_and_vessels(space: _Space) -> None:
     space.paint(np.maximum(space.column(0, 80, 14, 13), space.column(0, 98, 4, 14)), 420)
     space.paint(space.column(0, 79, 8, 8), 25)
     space.paint(space.column(14, 22, 11, 11), 180)  # aorta
-    space.paint(np.minimum(space.column(-28, 14, 12, 10), 85 - space.z), 140)  # vena cava
+    cava = np.minimum(space.column(-28, 14, 12, 10), 85 - space.z)
+    space.paint(cava, 140)
+    return cava

@@ -7,7 +7,19 @@ import importlib
 import os
 from pathlib import Path
 
-NAMES = ("accuracy", "ablation", "robustness", "editing", "lesions", "methods", "peers", "speed", "cohort")
+NAMES = (
+    "accuracy",
+    "ablation",
+    "robustness",
+    "editing",
+    "lesions",
+    "segments",
+    "veins",
+    "methods",
+    "peers",
+    "speed",
+    "cohort",
+)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Draw the pictures of the docs on Slicer's libraries: python -m tools.pictures FOLDER [CT REFERENCE].
 
-It needs the `slicer-test` extra. Without a CT it shows the phantom. With one, commit liver.png
-alone: the others hold slices of the scan.
+It needs the `slicer-test` extra. Without a CT it shows the phantom. With one, commit veins.png
+and segments.png alone: the others hold slices of the scan.
 """
 
 from __future__ import annotations
@@ -19,13 +19,14 @@ from Testing.in_slicer.driver import User, add_volume
 
 
 def main(folder: Path, *paths: str) -> None:
-    scan, truth = map(read, paths) if paths else vars(make_phantom((1.5, 1, 1))).values()
+    phantom = make_phantom((1.5, 1, 1))
+    scan, truth = map(read, paths) if paths else (phantom.scan, phantom.labels)
     user, slices, solid = User(), SliceView(), ThreeDView()
     from LiverRandomWalkShell.selftest import addSegment
 
     logic, panel, volume = user.logic, user.panel, add_volume(scan)
     user.settle()
-    logic.configure(lesions=True, height_cm=170, weight_kg=70)
+    logic.configure(height_cm=170, weight_kg=70)
     user.click(panel.main.segment)
 
     def save(name: str, *views: np.ndarray) -> None:
@@ -39,7 +40,9 @@ def main(folder: Path, *paths: str) -> None:
                 sheet.paste(Image.fromarray(pixels), (side.width, 450 * number))
         sheet.save(folder / name, optimize=True)
 
-    Image.fromarray(solid.look_at(logic.resultNode)).save(folder / "liver.png", optimize=True)
+    for name, showsSegments in (("segments.png", True), ("veins.png", False)):
+        logic.borders.showSegments(showsSegments)
+        Image.fromarray(solid.look_at(logic.resultNode, 620)).save(folder / name, optimize=True)
     user.open(panel.correct)
     save("slicer.png", slices.pixels(), solid.look_at(logic.resultNode))
     panel.correct.box.collapsed = True

@@ -10,33 +10,37 @@ from scipy import ndimage
 
 from ..core.patch import Patch
 from ..core.result import Lesion, Result
-from ..core.structures import LESIONS
+from ..core.segmentation import Segmentation
+from ..core.structures import LESIONS, SEGMENTS
 from ..core.volume import Volume
 from ..imaging.morphology import erode
 
 NO_VOXELS = np.zeros((0, 3), int)
+#: A lesion lies in each segment that holds this share of it, or this volume.
+_LEAST_SHARE, _LEAST_ML = 0.05, 2.0
 
 
 def measure_lesions(
-    mask: Patch, earlier: Sequence[Lesion], new_are_candidates: bool, painted: np.ndarray = NO_VOXELS
+    masks: Segmentation, earlier: Sequence[Lesion], new_are_candidates: bool, painted: np.ndarray = NO_VOXELS
 ) -> tuple[Lesion, ...]:
-    """The pieces of a mask, largest first.
+    """The pieces of the lesions' mask, largest first.
 
     A piece that holds an earlier lesion takes its number, and is a candidate if any that it holds
     was. One that holds a `painted` voxel is accepted.
     """
-    pieces = _pieces(mask)
+    pieces = _pieces(masks[LESIONS])
     holders, painted_pieces = _holders(pieces, earlier), set(pieces.values_at(painted).tolist())
     boxes = enumerate(ndimage.find_objects(pieces.voxels), 1)
-    masks = {piece: pieces.crop(inner).like(pieces.voxels[inner] == piece) for piece, inner in boxes}
+    apart = {piece: pieces.crop(inner).like(pieces.voxels[inner] == piece) for piece, inner in boxes}
     new_numbers = itertools.count(max((lesion.number for lesion in earlier), default=0) + 1)
     lesions = []
-    for piece, own in sorted(masks.items(), key=lambda entry: -entry[1].volume_ml):
+    for piece, own in sorted(apart.items(), key=lambda entry: -entry[1].volume_ml):
         held = [earlier[index] for index in np.flatnonzero(holders == piece).tolist()]
         number = min(lesion.number for lesion in held) if held else next(new_numbers)
         was_candidate = any(lesion.candidate for lesion in held) if held else new_are_candidates
         size = round(own.volume_ml, 2), round(axial_diameter_mm(own.volume), 1)
-        lesions.append(Lesion(number, *size, own.middle(), was_candidate and piece not in painted_pieces))
+        is_candidate = was_candidate and piece not in painted_pieces
+        lesions.append(Lesion(number, *size, own.middle(), is_candidate, _segments_of(own, masks)))
     return tuple(lesions)
 
 
@@ -58,6 +62,18 @@ def axial_diameter_mm(lesion: Volume) -> float:
     heights = lesion.grid.points(indices)[:, :2] @ [np.cos(angles), np.sin(angles)]
     widest = max(np.ptp(heights[indices[:, axis] == k], axis=0).max() for k in np.unique(indices[:, axis]))
     return float(widest + lesion.grid.spacing_mm[in_plane].min())
+
+
+def _segments_of(lesion: Patch, masks: Segmentation) -> tuple[int, ...]:
+    shared_ml = {
+        number: lesion.like(lesion.voxels & masks[segment].on(lesion.box).voxels).volume_ml
+        for number, segment in enumerate(SEGMENTS, 1)
+        if segment in masks
+    }
+    least_ml = min(_LEAST_SHARE * lesion.volume_ml, _LEAST_ML)
+    return tuple(
+        number for number in sorted(shared_ml, key=shared_ml.__getitem__)[::-1] if shared_ml[number] >= least_ml
+    )
 
 
 def _pieces(mask: Patch) -> Patch:

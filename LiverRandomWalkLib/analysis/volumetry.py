@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.result import Result
-from ..core.structures import LIVER
+from ..core.patch import Patch
+from ..core.result import ESTIMATE, Result
+from ..core.structures import HEPATIC_VEINS, LESIONS, LIVER, PORTAL_VEIN, SEGMENTS, SPLEEN, VEINS
 from ..core.volume import Volume
+from .attenuation import fat_grade, tissue_hu
 from .clinical import Patient
 from .lesions import accepted_lesions
+from .parts import Figures, measure_parts
 
 NOT_ASSESSED = "lesions not assessed"
 
@@ -30,7 +33,23 @@ class Volumetry:
     standard_vauthey_ml: float | None
     standard_urata_ml: float | None
     lower_bound: bool
-    structures_ml: dict[str, float]  # of all but the liver and its lesions, by name
+    structures_ml: dict[str, float]  # of all but the liver, its lesions and its segments, by name
+    lesion_percent: float | None  # the tumour burden
+    parenchyma_hu: float | None
+    spleen_hu: float | None
+    liver_minus_spleen_hu: float | None
+    fat: str | None  # None unless the scan shows that it is unenhanced
+    spleen_lower_bound: bool
+    parts: Figures | None  # None without segments
+    segments_checked: bool
+
+    @property
+    def parts_note(self) -> str:
+        """What the figures of the parts rest on."""
+        has_veins = PORTAL_VEIN.name in self.structures_ml or HEPATIC_VEINS.name in self.structures_ml
+        lesions = "accepted lesions" if self.lesion_ml is not None else f"no lesions ({NOT_ASSESSED})"
+        note = f"Functional volumes leave out {lesions} and {'the drawn veins' if has_veins else 'no veins'}."
+        return note if self.segments_checked else f"{ESTIMATE} {note}"
 
     def rows(self) -> list[tuple[str, str]]:
         """Names and values for people to read."""
@@ -40,16 +59,29 @@ class Volumetry:
         else:
             rows.append(("Lesion volume", amount(f"{self.lesion_ml:.1f} mL", self.lower_bound)))
             rows.append(("Lesion-free volume", amount(f"{self.lesion_free_ml:.0f} mL", self.lower_bound)))
+        if self.lesion_percent is not None:
+            rows.append(("Tumour burden", f"{self.lesion_percent:.1f} %"))
         if self.candidate_ml:
             rows += [("Lesion candidates, not subtracted", f"{self.candidate_ml:.1f} mL")]
         rows.append(("Attenuation, vessels included", f"{self.mean_hu:.0f} ± {self.sd_hu:.0f} HU"))
+        rows += self._attenuation_rows()
         rows.append(("Craniocaudal length", amount(f"{self.craniocaudal_mm:.0f} mm", self.lower_bound)))
         if self.bsa_mosteller_m2:
             vauthey = f"{self.standard_vauthey_ml:.0f} mL" if self.standard_vauthey_ml else "for adults only"
             rows.append(("Body surface area (Mosteller)", f"{self.bsa_mosteller_m2:.2f} m²"))
             rows.append(("Standard volume (Vauthey)", vauthey))
             rows.append(("Standard volume (Urata)", f"{self.standard_urata_ml:.0f} mL"))
-        return rows + [(name, f"{ml:.1f} mL") for name, ml in self.structures_ml.items()]
+        for name, ml in self.structures_ml.items():
+            rows.append((name, amount(f"{ml:.1f} mL", name == SPLEEN.name and self.spleen_lower_bound)))
+        return rows
+
+    def _attenuation_rows(self) -> list[tuple[str, str]]:
+        values = (self.parenchyma_hu, self.spleen_hu, self.liver_minus_spleen_hu)
+        names = ("Attenuation of the parenchyma", "Attenuation of the spleen", "Parenchyma minus spleen")
+        rows = [(name, f"{round(hu)} HU") for name, hu in zip(names, values) if hu is not None]
+        if self.fat or self.spleen_hu is not None:
+            rows.append(("Fatty liver", self.fat or "not graded: needs an unenhanced scan"))
+        return rows
 
 
 def amount(text: str, is_lower_bound: bool) -> str:
@@ -66,6 +98,10 @@ def measure(scan: Volume, result: Result, patient: Patient) -> Volumetry:
         values = np.maximum(plane[inside].astype(float), -1024)
         sums += width * np.array([len(values), values.sum(), np.square(values).sum()])
     mean, square = sums[1:] / max(sums[0], 1e-9)
+    masks = result.segmentation
+    veins = [masks[vein] for vein in VEINS if vein in masks]
+    parenchyma_hu = tissue_hu(scan, liver, [*veins, masks.get(LESIONS, Patch.zeros(liver.grid))])
+    spleen_hu = tissue_hu(scan, masks[SPLEEN]) if SPLEEN in masks else None
     return Volumetry(
         total_ml=total_ml,
         lesion_ml=lesion_ml,
@@ -78,7 +114,17 @@ def measure(scan: Volume, result: Result, patient: Patient) -> Volumetry:
         standard_vauthey_ml=patient.vauthey_ml,
         standard_urata_ml=patient.urata_ml,
         lower_bound=result.cut_off,
-        structures_ml={structure.name: ml for structure, ml in result.structures_ml.items()},
+        structures_ml={
+            structure.name: ml for structure, ml in result.structures_ml.items() if structure not in SEGMENTS
+        },
+        lesion_percent=None if lesion_ml is None or result.cut_off else 100 * lesion_ml / total_ml,
+        parenchyma_hu=parenchyma_hu,
+        spleen_hu=spleen_hu,
+        liver_minus_spleen_hu=None if parenchyma_hu is None or spleen_hu is None else parenchyma_hu - spleen_hu,
+        fat=fat_grade(parenchyma_hu, spleen_hu, result.aorta_hu),
+        spleen_lower_bound=result.spleen_cut_off,
+        parts=measure_parts(result),
+        segments_checked=result.segments_checked,
     )
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from ..core.errors import InputError, OutputError
 from ..core.volume import Volume
 from ..io.atomic import Output, digest_of
+from ..io.masks import beside, names_beside
 from ..io.paths import resolved
 from .task import Row, Task
 
@@ -26,6 +27,7 @@ OWN_NAMES = (RESULTS, PAGE, SKIPPED, MASKS, THUMBNAILS, SET_ASIDE, LOGS)
 _MASK_SUFFIX = ".nii.gz"
 #: A scan that was saved again is still the same scan if nearly all its samples lie within this of the old ones.
 _SAME_HU = 10
+_REMEMBERED_FILES = 20
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -99,13 +101,18 @@ class Entry:
     def thumbnail(self) -> Path:
         return self.folder / THUMBNAILS / f"{self.name}.jpg"
 
+    def files(self) -> dict[str, Path]:
+        """Those beside the mask by their names, and last the mask itself under "". None count without the mask."""
+        paths = {name: beside(self.mask, name) for name in names_beside()} | {"": self.mask}
+        return {name: path for name, path in paths.items() if path.is_file()} if self.mask.is_file() else {}
+
     def mask_digest(self) -> str | None:
-        return digest_of(self.mask.read_bytes()) if self.mask.is_file() else None
+        return " ".join(sorted(digest_of(path.read_bytes()) for path in self.files().values())) or None
 
     def is_corrected(self) -> bool:
         """Whether there is a mask that is not as the batch wrote it."""
         if self.written:
-            return self.mask_digest() not in (None, *self.written)
+            return not set((self.mask_digest() or "").split()) <= set(self.written)
         try:  # without a record, the seal tells
             Output(self.mask).check(corrected=False)
         except OutputError:
@@ -129,16 +136,22 @@ class Entry:
 
     def write_masks(self, files: dict[Path, bytes]) -> None:
         """The mask is entered before it is written, so an interruption cannot make it look like a correction."""
-        self.written = [*self.written[-3:], digest_of(files[self.mask])]
+        self.written = [*self.written[-_REMEMBERED_FILES:], *map(digest_of, files.values())]
         self.signature = ""
         self.save()
+        for old in (beside(self.mask, name) for name in names_beside()):
+            if old.is_file() and digest_of(old.read_bytes()) not in self.written:
+                set_aside(old, self.folder)  # the correction of a mask that was deleted
+            elif old not in files:
+                old.unlink(missing_ok=True)
         for path, content in files.items():
             Output(path, known=self.written).write(content)
 
     def set_automatic_mask_aside(self) -> None:
         """An old mask beside a row that it is not the result of would pass for that. A correction never moves."""
         if self.mask.exists() and not self.is_corrected():
-            set_aside(self.mask, self.folder)
+            for path in self.files().values():
+                set_aside(path, self.folder)
             self.thumbnail.unlink(missing_ok=True)
 
 
@@ -154,6 +167,7 @@ def free_name(task: Task) -> str:
 def entries_in(folder: Path) -> list[Entry]:
     records = {path.stem for path in (folder / STATE).glob("*-*.json")}
     masks = {path.name[: -len(_MASK_SUFFIX)] for path in (folder / MASKS).glob(f"[!.]*{_MASK_SUFFIX}")}
+    masks = {name for name in masks if name.rpartition("_")[2] not in names_beside()}
     caches = {name for name in records if name.startswith("folder-") and len(name) == len("folder-") + 16}
     return [Entry.load(folder, name) for name in sorted((records - caches) | masks)]
 

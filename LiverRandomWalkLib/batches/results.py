@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..analysis.parts import PARTS
 from ..core.errors import OutputError
+from ..core.structures import STRUCTURES
 from ..io.atomic import Output, digest_of, sealed
 from ..io.tables import encode_table
 from ..report.cohort import cohort_page
@@ -15,17 +17,19 @@ from .task import Row, Task
 COLUMNS = (
     *("input", "output", "status", "reasons", "corrected", "liver_ml", "lower_bound"),
     *("lesion_ml", "lesion_free_ml", "lesion_candidates", "candidate_ml", "mean_hu", "sd_hu", "craniocaudal_mm"),
+    *("lesion_percent", "parenchyma_hu", "spleen_hu", "liver_minus_spleen_hu", "fat", "segments_checked"),
     *("bsa_mosteller_m2", "standard_vauthey_ml", "standard_urata_ml"),
     *("reference_ml", "dice", "voe", "rvd", "asd_mm", "hd95_mm", "msd_mm", "sliver07"),
     *("series", "spacing_mm", "method", "model_version", "notes"),
 )
 #: Rows in Python also hold these.
-_UNLISTED = ("path", "files", "chosen_series", "thumbnail", "mask", "structures_ml", "height_cm", "weight_kg")
+_UNLISTED = ("path", "files", "chosen_series", "thumbnail", "mask", "structures_ml", "parts", "height_cm", "weight_kg")
 
 
 def with_own_columns(task: Task, row: Row) -> Row:
     """The row with the user's id and columns. One that is named like a result gets `table_` before it."""
-    taken = {"id", *COLUMNS, *_UNLISTED}
+    taken = {"id", *COLUMNS, *_UNLISTED, *(f"{structure.key}_ml" for structure in STRUCTURES)}
+    taken.update(f"{part}_{figure}" for part in PARTS for figure in ("ml", "percent", "functional_ml"))
     own = {f"table_{name}" if name in taken else name: cell for name, cell in task.columns.items()}
     return {**row, **own, "id": task.id, "height_cm": task.height_cm, "weight_kg": task.weight_kg}
 
@@ -50,7 +54,9 @@ class ResultFiles:
         own = dict.fromkeys(name for task in tasks for name in with_own_columns(task, {}) if name not in _UNLISTED)
         ids = ["id"] if any(task.id for task in tasks) else []
         columns = [*ids, *(name for name in own if name != "id"), *COLUMNS]
-        columns += dict.fromkeys(f"{key}_ml" for row in rows for key in row.get("structures_ml", ()))
+        columns += [name for row in rows for name in row.get("parts", ())]
+        columns += [f"{key}_ml" for row in rows for key in row.get("structures_ml", ())]
+        columns = list(dict.fromkeys(columns))
         left_out = [{"path": path, "reason": skipped[path]} for path in sorted(skipped)]
         tables = {RESULTS: encode_table(columns, rows), SKIPPED: encode_table(("path", "reason"), left_out)}
         # They are entered before they are written, so that an interruption cannot make them look like another's.

@@ -5,13 +5,14 @@ from __future__ import annotations
 import dataclasses
 import os
 import time
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
 from .. import __version__
 from ..core.errors import InputError, OutputError
 from ..core.formats import PathLike, image_format, suffix_of
-from ..core.options import METHODS, Options
+from ..core.options import METHODS, Options, groups_of
 from ..core.progress import Progress, silent
 from ..io.atomic import digest_of, unwinding_on_termination
 from ..io.images import check_exists, files_of, header_of
@@ -40,6 +41,7 @@ def batch(
     *,
     method: str = Options.method,
     lesions: bool = False,
+    structures: str | Iterable[str] = (),
     model: PathLike | None = None,
     alpha: float | None = None,
     beta: float | None = None,
@@ -55,7 +57,7 @@ def batch(
     """
     progress = progress or silent
     source, folder = resolved(source), resolved(output)
-    options = Options(method, lesions, model and str(resolved(model)), alpha, beta)
+    options = Options(method, lesions, model and str(resolved(model)), alpha, beta, groups_of(structures))
     model_version = load_model(model, method).version if "model" in METHODS[method].options else ""
     check_exists(source)
     if folder.exists() and not folder.is_dir():

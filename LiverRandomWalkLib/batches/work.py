@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import io
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..analysis.clinical import Patient
-from ..analysis.volumetry import measure
+from ..analysis.volumetry import Volumetry, measure
 from ..case.export import encode
 from ..case.planning import evaluate
-from ..case.results import read_result
+from ..case.saved import read_result
 from ..case.scans import read
 from ..case.session import Session
 from ..core.errors import InputError, LiverRandomWalkError, OutputError, reason_of, traceback_of
@@ -21,7 +20,8 @@ from ..core.options import Options
 from ..core.result import Result
 from ..core.volume import Volume
 from ..imaging.hounsfield import calibrated
-from ..io.atomic import Output
+from ..io.atomic import Output, digest_of
+from ..io.masks import beside
 from ..report.slices import contact_sheet
 from .ledger import LOGS, MASKS, Entry, fingerprint_of, free_name
 from .task import Row, Task, failed_row
@@ -99,11 +99,12 @@ def _entry(task: Task, offered: list[Entry], scan: Volume) -> Entry:
     entry.series, entry.signature = scan.series.number if scan.series else None, ""
     if earlier is not None and earlier is not entry and earlier.mask.exists():
         entry.save()
-        if earlier.is_at(task):  # the case has a new id
-            os.replace(earlier.mask, entry.mask)
-            earlier.thumbnail.unlink(missing_ok=True)
-        else:  # the scan has a new name, or is a copy of one that may come back
-            Output(entry.mask).write(earlier.mask.read_bytes())
+        files = earlier.files()
+        for name, path in files.items():  # the mask comes last, so an interruption leaves the earlier entry whole
+            Output(beside(entry.mask, name) if name else entry.mask, overwrite=bool(name)).write(path.read_bytes())
+        if earlier.is_at(task):  # the case has a new id; otherwise the scan is a copy of one that may come back
+            for path in (*reversed(files.values()), earlier.thumbnail):
+                path.unlink(missing_ok=True)
     return entry
 
 
@@ -111,12 +112,15 @@ def _result(task: Task, entry: Entry, scan: Volume) -> Result:
     if not entry.is_corrected():
         result = Session(scan, Options(**task.options)).result()
         if not entry.is_corrected():  # someone may have saved a correction meanwhile
+            entry.measured = None
             if result.segmentation:
-                entry.write_masks(encode(result, entry.mask))
-            entry.measured = entry.written[-1] if result.segmentation else None
+                files = encode(result, entry.mask)
+                entry.write_masks(files)
+                entry.measured = " ".join(sorted(map(digest_of, files.values())))
             return result
     entry.measured = entry.mask_digest()
-    return dataclasses.replace(read_result(scan, entry.mask), hand_edited=True).with_finding(_KEPT)
+    kept = read_result(scan, entry.mask, structures=task.options["structures"])
+    return dataclasses.replace(kept, hand_edited=True).with_finding(_KEPT)
 
 
 def _figures(task: Task, entry: Entry, scan: Volume, result: Result, patient: Patient) -> Row:
@@ -137,6 +141,7 @@ def _figures(task: Task, entry: Entry, scan: Volume, result: Result, patient: Pa
         **{name: round(value, 2) if isinstance(value, float) else value for name, value in vars(volumes).items()},
         **{name: value and round(value, 4) for name, value in scores.items()},
         **{f"{structure.key}_ml": round(ml, 1) for structure, ml in result.structures_ml.items()},
+        **_part_columns(volumes),
         "structures_ml": result.summary()["structures_ml"],
         **failed_row(task, " ".join(result.reasons)),
         "status": result.status,
@@ -152,3 +157,10 @@ def _figures(task: Task, entry: Entry, scan: Volume, result: Result, patient: Pa
         "model_version": result.model_version,
         "notes": " ".join(result.notes),
     }
+
+
+def _part_columns(volumes: Volumetry) -> Row:
+    """`parts` lists the columns of the segments, sections and halves."""
+    figures = {f"{key}_{name}": value for key, own in (volumes.parts or {}).items() for name, value in own.items()}
+    columns = {name: value and round(value, 1) for name, value in figures.items()}
+    return {**columns, "parts": list(columns), "segments_checked": volumes.segments_checked if columns else None}

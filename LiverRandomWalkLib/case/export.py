@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,15 +12,17 @@ import numpy as np
 from ..core.errors import OutputError, require
 from ..core.formats import MASK_SUFFIXES, PathLike, check_format, suffix_of
 from ..core.result import Result
-from ..core.structures import LIVER
+from ..core.structures import LIVER, STRUCTURES
 from ..core.volume import Series, Volume
 from ..imaging.resample import on_even_slices
 from ..io import records
 from ..io.atomic import Output
 from ..io.images import encode_image
-from ..io.masks import OTHERS_FILE, beside
+from ..io.masks import OTHERS_FILE, beside, names_beside
 from ..io.paths import resolved
 from ..io.seg_nrrd import encode_segmentation
+from ..structures.segments import refilled
+from ..structures.veins import TREES
 
 
 def check_export(path: PathLike, series: Series | None, format: str | None = None) -> None:
@@ -48,8 +52,7 @@ def write(result: Result, path: PathLike, *, format: str | None = None, overwrit
         Output(file, result.sources, overwrite).check(result.is_corrected)
     for file, content in files.items():
         Output(file, result.sources, overwrite).write(content)
-    outdated = beside(path, OTHERS_FILE)
-    if outdated not in files and suffix_of(path) in MASK_SUFFIXES:
+    for outdated in set(_files_beside(path)) - set(files):
         with suppress(OutputError, FileNotFoundError):  # another's file stays; the new mask does not refer to it
             Output(outdated, result.sources).check(result.is_corrected)
             outdated.unlink()
@@ -62,23 +65,39 @@ def encode(result: Result, path: Path, format: str | None = None) -> dict[Path, 
         from ..imaging.mesh import surface_of
         from ..io.stl import encode_stl
 
-        surfaces = {beside(path, structure.key): mask for structure, mask in result.segmentation.others.items()}
-        surfaces[path] = result.segmentation[LIVER]
+        surfaces = {
+            beside(path, s.key): surface_of(mask, is_tree=s in TREES) for s, mask in result.segmentation.items()
+        }
+        surfaces[path] = surfaces.pop(beside(path, LIVER.key))
         description = f"{records.SIGNATURE}, status {result.status}"
-        return {file: encode_stl(surface_of(mask), description, corrected) for file, mask in surfaces.items()}
+        return {file: encode_stl(surface, description, corrected) for file, surface in surfaces.items()}
     # No format but DICOM's can hold uneven slices, and the readers of that assume even ones.
     masks, fields = result.segmentation.moved(on_even_slices), records.fields_of(result)
+    if result.segmentation.grid.slice_coordinates is not None:
+        masks = refilled(masks, result.borders)
     if suffix == ".dcm":
         from ..io.dicom.export import encode_dicom
 
         return {path: encode_dicom(result, masks, fields, format or "seg")}
     if suffix == ".seg.nrrd":
         return {path: encode_segmentation(result, masks, fields)}
-    labels, files = masks.labels(), {}
-    if any((labels[mask.box][mask.voxels] != structure.label).any() for structure, mask in masks.others.items()):
-        others = Volume(np.zeros_like(labels), masks.grid)
-        for structure, mask in masks.others.items():
-            others.voxels[mask.box][mask.voxels] = structure.label
-        files[beside(path, OTHERS_FILE)] = encode_image(others, suffix, {}, corrected)
-        fields[records.BESIDE] = "true"
+    labels = masks.labels()
+    own = {structure: mask for structure, mask in masks.others.items() if structure.file is None}
+    are_hidden = any((labels[mask.box][mask.voxels] != structure.label).any() for structure, mask in own.items())
+    images: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(masks.grid.shape, np.uint8))
+    for structure, mask in reversed(masks.others.items()):  # where a vein meets the cava, the voxel is the vein's
+        if structure.file or are_hidden:
+            name, value = structure.file or (OTHERS_FILE, structure.label)
+            np.copyto(images[name][mask.box], np.uint8(value), where=mask.voxels)
+    fields[records.BESIDE] = json.dumps(list(images))
+    files = {
+        beside(path, name): encode_image(Volume(images[name], masks.grid), suffix, {}, corrected) for name in images
+    }
     return {**files, path: encode_image(Volume(labels, masks.grid), suffix, fields, corrected)}
+
+
+def _files_beside(path: Path) -> list[Path]:
+    """All that an earlier result may have left beside a file of this name."""
+    if suffix_of(path) == ".stl":
+        return [beside(path, structure.key) for structure in STRUCTURES]
+    return [beside(path, name) for name in names_beside()] if suffix_of(path) in MASK_SUFFIXES else []

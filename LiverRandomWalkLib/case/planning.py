@@ -20,7 +20,7 @@ from ..io.atomic import Output, sealed
 from ..io.markups import read_planes
 from ..io.masks import Mask, Scan, is_dicom, read_mask
 from ..io.segments import Label
-from .results import read_result
+from .saved import read_result
 from .scans import as_volume
 
 Planes = Union[PathLike, Sequence[Union[Plane, PathLike]]]
@@ -49,7 +49,7 @@ def evaluate(result: Mask, reference: Mask, *, result_label: Label = None, refer
     given = [("Result", result, result_label), ("Reference", reference, reference_label)]
     for name, mask, label in sorted(given, key=lambda entry: is_dicom(entry[1])):  # contours take the other's pixels
         with about(name):
-            livers[name] = read_mask(mask, label, like=like).masks[LIVER]
+            livers[name] = read_mask(mask, label, like=like, whole=False).masks[LIVER]
         like = livers[name].grid
     return comparison(livers["Result"], livers["Reference"]).metrics
 
@@ -75,7 +75,7 @@ def write_report(
     volume = calibrated(as_volume(scan))
     result = read_result(volume, mask, accept_lesions=accept_lesions)
     with about("Reference"):
-        truth = None if reference is None else read_mask(reference, reference_label, like=volume.grid)
+        truth = None if reference is None else read_mask(reference, reference_label, like=volume.grid, whole=False)
     plane_files = [item for item in _listed(planes) if not isinstance(item, Plane)]
     output = Output(path, [*result.sources, *(truth.sources if truth else ()), *plane_files], overwrite)
     output.check()

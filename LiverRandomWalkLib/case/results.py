@@ -10,21 +10,20 @@ import numpy as np
 
 from ..analysis.lesions import NO_VOXELS, measure_lesions
 from ..checks.mask import check
-from ..core.errors import InputError, about
+from ..checks.scan import meets_the_edge
+from ..core.errors import InputError, NoLiverError
 from ..core.patch import Patch
 from ..core.result import SUPPLIED, Finding, Lesion, Record, Result
 from ..core.segmentation import Segmentation
-from ..core.structures import LESIONS, LIVER
+from ..core.structures import LESIONS, LIVER, SPLEEN
 from ..core.volume import Volume
-from ..imaging.hounsfield import calibrated
 from ..imaging.resample import mask_on
-from ..io.limits import check_same_geometry
-from ..io.masks import Mask, Scan, read_mask
-from ..io.segments import Label, Reading
+from ..io.segments import Reading
 from ..landmarks.overview import Overview
-from .scans import as_volume
+from ..structures.segments import refilled
 
 _CHANGED = "The mask was changed, or saved by another program, after it was segmented."
+_SPLEEN_CUT_OFF = "The spleen is cut off, so its volume is a lower bound."
 #: A mask whose centres lie within this of the stored ones has not been moved.
 _SAME_PLACE_MM = 0.1
 
@@ -44,33 +43,25 @@ def measured(
     lesions: tuple[Lesion, ...] | None = None if record.lesions is None else ()
     if LESIONS in masks:
         painted = NO_VOXELS if painted_lesions is None else painted_lesions
-        lesions = measure_lesions(masks[LESIONS], record.lesions or (), new_are_candidates, painted)
+        lesions = measure_lesions(masks, record.lesions or (), new_are_candidates, painted)
     record = dataclasses.replace(record, findings=tuple(findings), cut_off=cut_off, lesions=lesions)
+    if SPLEEN in masks or record.aorta_hu is not None:
+        record = dataclasses.replace(record, aorta_hu=_aorta_hu(overview))
+    record = dataclasses.replace(
+        record, spleen_cut_off=SPLEEN in masks and meets_the_edge(overview.scan, masks[SPLEEN])
+    )
     return joined_with(record, masks, overview.scan)
 
 
 def joined_with(record: Record, masks: Segmentation, scan: Volume) -> Result:
     """The result of masks that the record's checks and lesions are known to be of."""
     facts = {field.name: getattr(record, field.name) for field in dataclasses.fields(Record)}
-    facts.update(notes=scan.notes, liver_ml=masks[LIVER].volume_ml)
+    notes = (*scan.notes, *record.omissions, *([_SPLEEN_CUT_OFF] if record.spleen_cut_off else []))
+    facts.update(notes=notes, liver_ml=masks[LIVER].volume_ml)
     facts.update(structures_ml={structure: mask.volume_ml for structure, mask in masks.others.items()})
     checksum = _scan_checksum(scan, masks[LIVER])
-    return Result(**facts, segmentation=masks, series=scan.series, sources=scan.sources, scan_checksum=checksum)
-
-
-def read_result(
-    scan: Scan, mask: Mask, *, mask_label: Label = None, lesion_label: Label = None, accept_lesions: bool = False
-) -> Result:
-    """The result of a saved or supplied mask, on the scan's grid and checked against the scan.
-
-    The labels name the values or segments of the liver and of its lesions, with commas between.
-    """
-    volume = calibrated(as_volume(scan))
-    with about("Mask"):
-        reading = read_mask(mask, mask_label, lesion_label, volume.grid)
-        check_same_geometry(reading.masks.grid, volume.grid)
-    result = result_of(Overview(volume), reading)
-    return result.with_lesions_accepted() if accept_lesions else result
+    result = Result(**facts, segmentation=masks, series=scan.series, sources=scan.sources, scan_checksum=checksum)
+    return result.with_segments_checked(record.segments_checked)
 
 
 def result_of(overview: Overview, reading: Reading) -> Result:
@@ -80,20 +71,31 @@ def result_of(overview: Overview, reading: Reading) -> Result:
     if not masks[LIVER].volume_ml > 0.9 * reading.masks[LIVER].volume_ml:
         raise InputError("The mask is empty or lies outside the scan. Check that the two belong together.")
     record = reading.record or Record(SUPPLIED)
-    is_changed = reading.is_changed or (reading.fingerprint is not None and not _fits(reading.fingerprint, masks))
+    fits = _fits(reading.fingerprint, masks) or _fits(reading.fingerprint, reading.masks)  # its own grid may differ
+    is_changed = reading.is_changed or not fits
     record = dataclasses.replace(record, hand_edited=record.hand_edited or is_changed)
     is_checked = not is_changed and reading.scan_checksum == _scan_checksum(scan, masks[LIVER])
     if is_checked and set(scan.doubts) <= set(record.reasons):
         result = joined_with(record, masks, scan)
     else:
+        masks = refilled(masks, record.borders)
         result = measured(overview, masks, record, reading.has_candidates or record.has_candidates)
     doubts = tuple(Finding(text, lasting=True) for text in reading.doubts if text not in result.reasons)
     sources = scan.sources + reading.sources
-    notes = tuple(dict.fromkeys([*scan.notes, *reading.notes, *([_CHANGED] if result.hand_edited else [])]))
+    notes = tuple(dict.fromkeys([*result.notes, *reading.notes, *([_CHANGED] if result.hand_edited else [])]))
     return dataclasses.replace(result, findings=result.findings + doubts, notes=notes, sources=sources)
 
 
-def _fits(fingerprint: dict[str, list[float]], masks: Segmentation) -> bool:
+def _aorta_hu(overview: Overview) -> float | None:
+    try:
+        return overview.organs.aorta_hu
+    except NoLiverError:
+        return None
+
+
+def _fits(fingerprint: dict[str, list[float]] | None, masks: Segmentation) -> bool:
+    if fingerprint is None:
+        return True
     own = masks.fingerprint()
     has_same_keys = set(own) == set(fingerprint)
     return has_same_keys and all(np.allclose(own[key], fingerprint[key], 0, _SAME_PLACE_MM) for key in own)

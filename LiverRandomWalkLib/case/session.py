@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 import importlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -13,17 +14,17 @@ import numpy as np
 from ..analysis.lesions import measure_lesions
 from ..core.errors import ConvergenceError, InputError, NoLiverError, about
 from ..core.formats import PathLike
-from ..core.options import METHODS, Options
+from ..core.options import METHODS, Options, groups_of
 from ..core.patch import Patch
 from ..core.prediction import Prediction
 from ..core.progress import Progress, silent, subtask
 from ..core.result import Finding, Lesion, Record, Result
 from ..core.segmentation import Segmentation
-from ..core.structures import LESIONS, LIVER
+from ..core.structures import LESIONS, LIVER, SEGMENTS, SPLEEN, VENA_CAVA, Structure
 from ..core.volume import Volume
 from ..editing.editor import Editor
 from ..editing.edits import Edits, strokes_of
-from ..editing.masks import changed_like, masks_of
+from ..editing.masks import changed_like, masks_of, thresholded
 from ..imaging.hounsfield import calibrated
 from ..imaging.resample import nearest
 from ..io.masks import Scan
@@ -32,10 +33,16 @@ from ..io.paths import resolved
 from ..io.seeds import read_seeds
 from ..landmarks.overview import Overview
 from ..methods.masks import mask_prediction
+from ..structures.veins import TREES
+from .anatomy import Anatomy, Pins
 from .results import measured
 from .scans import as_volume
 
 _log = logging.getLogger(__name__)
+_NOT_WHOLE = (
+    "The liver's shape is not that of a whole liver, as after a resection, so its segments may be meaningless. "
+    "Check every border."
+)
 
 
 def segment(
@@ -44,6 +51,7 @@ def segment(
     method: str = Options.method,
     seeds: Scan | np.ndarray | None = None,
     lesions: bool = False,
+    structures: str | Iterable[str] = (),
     progress: Progress | None = None,
     model: PathLike | None = None,
     alpha: float | None = None,
@@ -53,20 +61,22 @@ def segment(
 
     Input that cannot be read raises `InputError`. A scan with no liver, or whose values are not
     Hounsfield units, gives a `failed` result. `seeds` holds edits, to lay over the automatic seeds.
+    `structures` is "all", or some of "lesions", "segments", "veins" and "spleen".
     """
-    progress, options = progress or silent, Options(method, lesions, model, alpha, beta)
+    progress, options = progress or silent, Options(method, lesions, model, alpha, beta, groups_of(structures))
     volume = as_volume(scan, subtask(progress, 0, 0.15))
     with about("Seeds"):
         edits, seed_files = ({}, ()) if seeds is None else read_seeds(seeds, volume.grid)
     model_files = () if model is None else (resolved(model),)
     volume = dataclasses.replace(volume, sources=(*volume.sources, *seed_files, *model_files))
-    return Session(volume, options, subtask(progress, 0.15, 0.85)).result(edits, subtask(progress, 0.85, 1))
+    return Session(volume, options, subtask(progress, 0.15, 0.7)).result(edits, subtask(progress, 0.7, 1))
 
 
 class Session:
     """A scan and its prediction, from which each set of edits gives a result.
 
     With `start`, edits are laid over that result instead of over what the method would find.
+    `groups` names the structures that are wanted beyond the liver. It may be changed between results.
     """
 
     def __init__(
@@ -74,6 +84,8 @@ class Session:
     ) -> None:
         _log.info("%s on %s voxels of %s mm", options.method, scan.grid.shape, scan.grid.spacing_text)
         self.scan, self.options, self.start = scan, options, start
+        self.groups = options.structures
+        self._thresholded: dict[Patch, Patch] = {}  # the mask of each probability that no stroke has changed
         self.failure: str | None = None
         self.editor: Editor | None = None  # None if the scan is no CT
         try:
@@ -85,22 +97,34 @@ class Session:
         self.overview = Overview(self.scan, model)
         self.editor = Editor(self.scan, self._predict(progress))
 
-    def result(self, edits: Edits | None = None, progress: Progress = silent, earlier: Sequence[Lesion] = ()) -> Result:
+    def result(
+        self,
+        edits: Edits | None = None,
+        progress: Progress = silent,
+        earlier: Sequence[Lesion] = (),
+        pins: Pins | None = None,
+    ) -> Result:
         """Lesions that were among the `earlier` ones keep their numbers and states."""
         if self.editor is None or (self.failure and not edits):
             return self._failed(self.failure)
-        edits, grid = edits or {}, self.scan.grid
+        edits = edits or {}
         try:
-            probabilities = self.editor.automatic
-            if edits:
-                probabilities = self.editor.apply(strokes_of(edits, grid, self.editor.grid), progress)
-            progress("Measuring", 0.9)
-            masks = masks_of(probabilities, edits, grid)
+            missing = self._find(pins or {}, progress)
+            masks, unseen = self._masks(edits, subtask(progress, 0.4, 0.7))
             if self.start is not None:
-                masks = changed_like(self.start.segmentation, self._automatic_masks, masks, edits)
+                before = self._masks({}, silent)[0]
+                start = {s: mask for s, mask in (before | self.start.segmentation).items() if s not in SEGMENTS}
+                masks = changed_like(Segmentation(start), before, masks, edits)
             if not masks[LIVER].voxels.size:
                 raise NoLiverError(self.failure or "The seeds leave no liver. Paint some liver, or reset the seeds.")
-            record = self._record(bool(edits), earlier if LESIONS in probabilities else None)
+            looked_for_lesions = LESIONS in self.editor.automatic or LESIONS in edits
+            record = self._record(bool(edits), earlier if looked_for_lesions else None)
+            omissions = (*record.omissions, *(text for organ, text in missing.items() if organ not in masks), *unseen)
+            record = dataclasses.replace(record, omissions=tuple(dict.fromkeys(omissions)))
+            if "segments" in self.groups or any(segment in self.anatomy.given for segment in SEGMENTS):
+                progress("Dividing into segments", 0.75)
+                masks, record = self._divided(masks, record, pins or {})
+            progress("Measuring", 0.9)
             with_net = not self.failure and (self.start is not None or METHODS[self.options.method].uses_net)
             result = measured(self.overview, masks, record, True, edits.get(LESIONS), with_net)
         except (InputError, NoLiverError, ConvergenceError) as error:
@@ -118,15 +142,78 @@ class Session:
         return Patch(nearest(seeds, self.scan.grid.crop(box)).voxels, self.scan.grid, box)
 
     @cached_property
-    def _automatic_masks(self) -> Segmentation:
+    def anatomy(self) -> Anatomy:
         assert self.editor is not None
-        return masks_of(self.editor.automatic, {}, self.scan.grid)
+        liver = self.start.segmentation[LIVER] if self.start else self._mask_of(self.editor.automatic[LIVER]).trimmed()
+        return Anatomy(self.overview, self.editor.prediction, liver, self.start)
+
+    @cached_property
+    def _lesions(self) -> Patch | None:
+        assert self.editor is not None
+        prediction = self.editor.prediction
+        return prediction.find_lesions and prediction.image.like(prediction.find_lesions())
 
     @cached_property
     def _automatic_lesions(self) -> tuple[Lesion, ...]:
         assert self.editor is not None
-        mask = self._automatic_masks.get(LESIONS) if LESIONS in self.editor.automatic else None
-        return () if mask is None else measure_lesions(mask, (), new_are_candidates=True)
+        found = {structure: self._mask_of(self.editor.automatic[structure]) for structure in (LIVER, LESIONS)}
+        masks = masks_of(found, {}, self.scan.grid)
+        return measure_lesions(masks, (), new_are_candidates=True) if LESIONS in masks else ()
+
+    def _find(self, pins: Pins, progress: Progress) -> dict[Structure, str]:
+        """Give the editor the probabilities of the wanted structures, and say which are not in the scan."""
+        assert self.editor is not None
+        automatic, groups = self.editor.automatic, () if self.failure else self.groups
+        for structure in set(automatic) - set(self.editor.prediction.probabilities):
+            del automatic[structure]
+        if not groups:
+            return {}
+        progress("Finding the other structures", 0)
+        found: dict[Structure, Patch | None] = {}
+        if "veins" in groups:
+            found[VENA_CAVA] = self.anatomy.organ(VENA_CAVA)
+        with ThreadPoolExecutor(1) as beside:  # the veins take about as long as all the rest
+            is_first = "veins" in groups and not self.anatomy.has_looked_for_veins
+            veins = beside.submit(self.anatomy.trees, {}, True) if is_first else None
+            if "lesions" in groups:
+                found[LESIONS] = self._lesions
+            if "spleen" in groups:
+                found[SPLEEN] = self.anatomy.organ(SPLEEN)
+            if veins is not None:
+                if "segments" in groups:
+                    self.anatomy.segments(self.anatomy.liver, pins)  # it remembers this work
+                veins.result()
+        automatic.update({s: patch for s, patch in found.items() if patch is not None and s not in automatic})
+        return {s: f"No {s.name.lower()} was found." for s in found if s not in automatic and s != LESIONS}
+
+    def _masks(self, edits: Edits, progress: Progress) -> tuple[Segmentation, tuple[str, ...]]:
+        """All but the segments, and why any vein was not drawn."""
+        assert self.editor is not None
+        grid, probabilities = self.scan.grid, self.editor.automatic
+        walked = {brush: indices for brush, indices in edits.items() if brush not in TREES}
+        if walked:
+            probabilities = self.editor.apply(strokes_of(walked, grid, self.editor.grid), progress)
+        found = {structure: self._mask_of(probability) for structure, probability in probabilities.items()}
+        if self.failure:
+            return masks_of(found, edits, grid), ()
+        progress("Following the veins" if "veins" in self.groups else "Drawing the surface", 0.8)
+        trees, unseen = self.anatomy.trees(edits, "veins" in self.groups)
+        return masks_of(found | trees, edits, grid), unseen
+
+    def _mask_of(self, probability: Patch) -> Patch:
+        assert self.editor is not None
+        mask = self._thresholded.get(probability) or thresholded(probability, self.scan.grid)
+        if probability in self.editor.automatic.values():
+            self._thresholded[probability] = mask
+        return mask
+
+    def _divided(self, masks: Segmentation, record: Record, pins: Pins) -> tuple[Segmentation, Record]:
+        segments, estimate = self.anatomy.segments(masks[LIVER], pins)
+        is_checked = record.segments_checked and estimate.borders == (record.borders or estimate.borders)
+        record = dataclasses.replace(record, borders=estimate.borders, segments_checked=is_checked)
+        if not estimate.is_whole and _NOT_WHOLE not in record.reasons:
+            record = record.with_finding(_NOT_WHOLE)
+        return Segmentation.of(masks.grid, masks | segments), record
 
     def _record(self, is_edited: bool, earlier: Sequence[Lesion] | None) -> Record:
         """Where the result comes from, and the lesions that its own are numbered after."""
@@ -137,7 +224,9 @@ class Session:
         if self.failure:
             record = record.with_finding(f"This result comes from painted seeds alone. {self.failure}")
         if earlier is not None:
-            unedited = record.lesions or (self._automatic_lesions if is_edited else ())
+            unedited = record.lesions or (
+                self._automatic_lesions if is_edited and LESIONS in self.editor.automatic else ()
+            )
             lesions = tuple({lesion.number: lesion for lesion in (*unedited, *earlier)}.values())
         return dataclasses.replace(record, lesions=lesions, seeds_edited=record.seeds_edited or is_edited)
 

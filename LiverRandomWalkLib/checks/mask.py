@@ -10,7 +10,7 @@ import numpy as np
 from ..core.patch import Patch
 from ..core.result import Finding
 from ..core.segmentation import Segmentation
-from ..core.structures import LESIONS, LIVER
+from ..core.structures import LESIONS, LIVER, SEGMENTS
 from ..core.volume import Volume
 from ..imaging.morphology import erode
 from ..imaging.resample import mask_on
@@ -25,6 +25,7 @@ _STRAY_SHARE, _BEYOND_RIBS_MM, _ABOVE_DOME_MM = 0.03, 20.0, 40.0
 #: No more than this share of a liver's interior is darker than the fattiest liver.
 _FAT_SHARE, _FAT_HU = 0.01, -50.0
 _MOST_LESION_SHARE = 0.6
+_RIGHT_SHARE = (0.4, 0.82)
 
 
 class Checked(NamedTuple):
@@ -39,6 +40,7 @@ def check(scan: Volume, masks: Segmentation, overview: Overview | None = None, w
     cuts = [*cut_offs(scan, liver), *outside_the_view(coarse, landmarks)]
     findings = [*map(Finding, scan.doubts), *missing_slices(scan, liver), *thick_slices(scan), *cuts]
     findings += _size(masks, bool(cuts), landmarks)
+    findings += [] if cuts else _proportions(masks)
     if coarse.voxels.size:
         findings += [*_dome(coarse, landmarks), *_position(coarse, landmarks), *_contents(coarse, landmarks)]
         findings += against_net(coarse, overview) if with_net else []
@@ -54,6 +56,20 @@ def _size(masks: Segmentation, cut_off: bool, landmarks: Landmarks) -> Iterator[
         yield Finding(f"The body is {width_mm:.0f} mm wide, which is unusual in an adult. Check the voxel spacing.")
     if LESIONS in masks and masks[LESIONS].volume_ml > _MOST_LESION_SHARE * liver_ml:
         yield Finding("Most of the liver counts as lesion. If the labels are swapped, use the label options.")
+
+
+def _proportions(masks: Segmentation) -> Iterator[Finding]:
+    volumes_ml = [masks[segment].volume_ml if segment in masks else 0 for segment in SEGMENTS]
+    if sum(volumes_ml) < 0.99 * masks[LIVER].volume_ml:
+        return
+    absent = [segment.name for segment in SEGMENTS if segment not in masks]
+    if absent:
+        yield Finding(f"The liver has no {', no '.join(absent)}. Check the borders, unless it was resected.")
+    right_share = sum(volumes_ml[4:]) / sum(volumes_ml)
+    if not _RIGHT_SHARE[0] < right_share < _RIGHT_SHARE[1]:
+        yield Finding(
+            f"The right liver is {100 * right_share:.0f} % of the whole, which is unusual. Check the borders."
+        )
 
 
 def _dome(liver: Patch, landmarks: Landmarks) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.patch import Patch
+from ..core.patch import Patch, grown
 from ..core.result import Finding
 from ..core.volume import Volume
 from ..imaging.morphology import dilate
@@ -43,6 +43,15 @@ def cut_offs(scan: Volume, liver: Patch) -> Iterator[Finding]:
                 direction = outwards * scan.grid.affine[:3, axis]
                 patient_axis = int(np.abs(direction).argmax())
                 yield _cut_off(f"at the {_SIDES[patient_axis][int(direction[patient_axis] > 0)]} of the scan", face)
+
+
+def meets_the_edge(scan: Volume, organ: Patch) -> bool:
+    """For an organ whose outline may stop a little short of where the scan cuts it."""
+    steps = np.rint(_PADDING_REACH_MM / scan.grid.spacing_mm).astype(int)
+    wider = organ.on(grown(organ.box, steps, scan.grid.shape))
+    for axis, count in enumerate(steps):
+        wider = wider.like(dilate(wider.voxels, count, [axis]))
+    return any(cut_offs(scan, wider))
 
 
 def outside_the_view(liver: Patch, landmarks: Landmarks) -> Iterator[Finding]:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import argparse
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Callable
 
 from ..core.errors import LiverRandomWalkError
 from ..core.formats import DICOM_FORMATS, OUTPUT_SUFFIXES, check_format
-from ..core.options import METHODS, Options
+from ..core.options import METHODS, Options, groups_of
+from ..core.structures import GROUPS
 from ..io.atomic import Output
 
 if TYPE_CHECKING:
@@ -61,15 +62,27 @@ def positive(text: str) -> int:
 def add_method_arguments(parser: argparse.ArgumentParser) -> None:
     described = "; ".join(f"{name}: {method.description}" for name, method in METHODS.items())
     parser.add_argument("--method", choices=METHODS, default=Options.method, help=f"{described} (default: %(default)s)")
-    parser.add_argument("--lesions", action="store_true", help="also mark lesion candidates, as label 2")
+    parser.add_argument("--lesions", action="store_true", help="short for --structures lesions")
+    add_structures_argument(parser, "what to find beyond the liver")
     parser.add_argument("--model", metavar="FILE", help="a model made by 'train', in place of the shipped one")
     parser.add_argument("--alpha", type=float, help="texture: weight of the probability image; 0 is the plain walker")
     parser.add_argument("--beta", type=float, help="texture and anatomy: how strongly edges stop the walker")
 
 
+def add_structures_argument(parser: argparse.ArgumentParser, meaning: str) -> None:
+    def groups(text: str) -> tuple[str, ...]:
+        try:
+            return groups_of(text)
+        except LiverRandomWalkError as error:
+            raise argparse.ArgumentTypeError(str(error)) from error
+
+    tip = f"{meaning}: all, or some of {','.join(GROUPS)}"
+    parser.add_argument("--structures", type=groups, default=(), metavar="LIST", help=tip)
+
+
 def options_of(args: argparse.Namespace) -> Options:
     with usage():
-        return Options(args.method, args.lesions, args.model, args.alpha, args.beta)
+        return Options(args.method, args.lesions, args.model, args.alpha, args.beta, args.structures)
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
@@ -88,10 +101,10 @@ def check_output_arguments(args: argparse.Namespace, *inputs: str | None, correc
         Output(args.output, filter(None, inputs), args.overwrite).check(corrected)
 
 
-def print_rows(rows: list[tuple[str, str]]) -> None:
-    width = max(len(name) for name, _ in rows) + 2
-    for name, value in rows:
-        print(f"{name:<{width}}{value}")
+def print_rows(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) + 2 for column in zip(*rows)]
+    for cells in rows:
+        print("".join(cell.ljust(width) for cell, width in zip(cells, widths)).rstrip())
 
 
 def print_result(result: Result) -> None:

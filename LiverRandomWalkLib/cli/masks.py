@@ -15,6 +15,7 @@ from .console import (
     UsageError,
     add_output_arguments,
     add_overwrite_argument,
+    add_structures_argument,
     check_output_arguments,
     print_result,
     print_rows,
@@ -54,6 +55,7 @@ def add_measure_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_measure(args: argparse.Namespace) -> int:
+    from ..analysis.parts import HEADER, rows_of
     from ..case.planning import resect, volumetry
 
     patient, (scan, result) = _patient_of(args), _case_of(args)
@@ -64,6 +66,9 @@ def run_measure(args: argparse.Namespace) -> int:
     else:
         print_result(result)
         print_rows(volumes.rows() + (resection.rows() if resection else []))
+        if volumes.parts:
+            print_rows([HEADER, *rows_of(volumes.parts)])
+            print(volumes.parts_note)
     return 0
 
 
@@ -112,6 +117,8 @@ def _add_case_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mask-label", metavar="LABELS", help=f"{_LABELS} the liver in MASK")
     parser.add_argument("--lesion-label", metavar="LABELS", help=f"{_LABELS} its lesions")
     parser.add_argument("--accept-lesions", action="store_true", help="count the mask's lesion candidates as lesions")
+    parser.add_argument("--accept-segments", action="store_true", help="the segments' borders have been checked")
+    add_structures_argument(parser, "what to find in the scan, if MASK lacks it")
 
 
 def _add_planning_arguments(parser: argparse.ArgumentParser) -> None:
@@ -137,12 +144,13 @@ def _patient_of(args: argparse.Namespace) -> Patient:
 
 
 def _case_of(args: argparse.Namespace) -> tuple[Volume, Result]:
-    from ..case.results import read_result
+    from ..case.saved import read_result
     from ..case.scans import read
 
     scan = read(args.ct, args.series)
     labels = {"mask_label": args.mask_label, "lesion_label": args.lesion_label}
-    return scan, read_result(scan, args.mask, accept_lesions=args.accept_lesions, **labels)
+    result = read_result(scan, args.mask, accept_lesions=args.accept_lesions, structures=args.structures, **labels)
+    return scan, result.with_segments_checked() if args.accept_segments else result
 
 
 EVALUATE = Command("evaluate", "Compare a mask with a reference.", add_evaluate_arguments, run_evaluate)

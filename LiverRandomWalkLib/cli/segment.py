@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="INPUT", help="NIfTI, NRRD, MetaImage, or a DICOM folder, zip or DICOMDIR")
     add_output_arguments(parser)
     add_method_arguments(parser)
-    parser.add_argument("--seeds", metavar="FILE", help="1 liver, 2 background, 3 lesion, 4-254 other, 255 erased")
+    parser.add_argument("--seeds", metavar="FILE", help="edits, as a label image: see docs/formats.md")
     parser.add_argument("--series", help="the number or UID of the DICOM series to use")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
@@ -69,7 +69,7 @@ def run_demo(args: argparse.Namespace) -> int:
     folder, phantom, picture = resolved(args.output), make_phantom(), io.BytesIO()
     write_image(phantom.scan, folder / "phantom.nii.gz", overwrite=args.overwrite)
     write_image(phantom.labels, folder / "phantom-truth.nii.gz", overwrite=args.overwrite)
-    result = segment(folder / "phantom.nii.gz", lesions=True, progress=ProgressLines())
+    result = segment(folder / "phantom.nii.gz", structures="all", progress=ProgressLines())
     write(result, folder / "phantom-liver.nii.gz", overwrite=args.overwrite)
     contact_sheet(phantom.scan, result.segmentation).save(picture, "PNG")
     picture.write(blank_seal().encode())  # after the last chunk, where no checksum covers it

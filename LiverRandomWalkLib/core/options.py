@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from .errors import InputError
 from .formats import PathLike
+from .structures import GROUPS
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,15 @@ METHOD_OPTIONS = ("model", "alpha", "beta")
 SIDES = ("front", "behind", "left", "right")
 
 
+def groups_of(structures: str | Iterable[str] | None, lesions: bool = False) -> tuple[str, ...]:
+    """The names of `GROUPS` in a list, or in a text with commas between. "all" stands for every one."""
+    text = structures if isinstance(structures, str) else ",".join(structures or ())
+    names = set(text.lower().replace(",", " ").split()) - {"liver"}
+    for name in sorted(names - {"all", *GROUPS}):
+        raise InputError(f"There is no structure '{name}'. Choose all, or some of: {', '.join(GROUPS)}.")
+    return tuple(group for group in GROUPS if names & {group, "all"} or (lesions and group == "lesions"))
+
+
 @dataclass(frozen=True)
 class Options:
     """`alpha` and `beta` are the weights of the papers' walkers; None gives the method's own value."""
@@ -39,8 +50,15 @@ class Options:
     model: PathLike | None = None
     alpha: float | None = None
     beta: float | None = None
+    structures: tuple[str, ...] = ()  # given in any form that `groups_of` takes; `lesions` adds to them
+
+    @property
+    def liver_alone(self) -> Options:
+        return replace(self, lesions=False, structures=())
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "structures", groups_of(self.structures, self.lesions))
+        object.__setattr__(self, "lesions", "lesions" in self.structures)
         if self.method not in METHODS:
             raise InputError(f"There is no method '{self.method}'. Choose one of: {', '.join(METHODS)}.")
         for name in METHOD_OPTIONS:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Union
 
@@ -12,6 +12,7 @@ from .grid import NOWHERE, Box, Grid, shape_of, start_of
 from .volume import Volume
 
 Margin = Union[int, Sequence[int], np.ndarray]
+_SLAB_VOXELS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +54,31 @@ class Patch:
         copy = Patch(np.zeros(shape_of(box), self.voxels.dtype), self.grid, box)
         if fill:
             copy.voxels[...] = fill
-        shared = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(self.box, box))
-        if not is_empty(shared):
-            copy.view(shared)[...] = self.view(shared)
+        shared = self.within(box)
+        if shared.voxels.size:
+            copy.view(shared.box)[...] = shared.voxels
         return copy
+
+    def within(self, box: Box) -> Patch:
+        """A view of the part that lies in any box."""
+        shared = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(self.box, box))
+        if is_empty(shared):
+            return Patch.zeros(self.grid, dtype=self.voxels.dtype.type)
+        return Patch(self.view(shared), self.grid, shared)
+
+    def covers(self, box: Box) -> bool:
+        return union([self.box, box]) == self.box
+
+    def equals(self, other: Patch | None) -> bool:
+        return other is self or (
+            other is not None and self.box == other.box and np.array_equal(self.voxels, other.voxels)
+        )
+
+    def slabs(self) -> Iterator[Patch]:
+        """Views of a few slices at a time, so that no float copy of a fine scan is needed."""
+        step = max(1, _SLAB_VOXELS * len(self.voxels) // max(self.voxels.size, 1))
+        for start in range(0, len(self.voxels), step):
+            yield self.within((slice(self.box[0].start + start, self.box[0].start + start + step), *self.box[1:]))
 
     def crop(self, inner: Box) -> Patch:
         """The patch of `voxels[inner]`."""
@@ -75,9 +97,13 @@ class Patch:
         values[inside] = self.voxels[tuple(own[inside].T)]
         return values
 
+    def points(self) -> np.ndarray:
+        """The positions in the patient of the non-zero voxels."""
+        return self.grid.points(np.argwhere(self.voxels) + start_of(self.box))
+
     def middle(self) -> tuple[float, ...]:
         """The position in the patient of the non-zero voxel that is nearest to their centre."""
-        points = self.grid.points(np.argwhere(self.voxels) + start_of(self.box))
+        points = self.points()
         return tuple(points[np.square(points - points.mean(axis=0)).sum(axis=1).argmin()].round(2).tolist())
 
 

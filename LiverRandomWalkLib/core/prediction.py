@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Callable
 
 import numpy as np
 
@@ -26,3 +27,4 @@ class Prediction:
     probability_image: np.ndarray  # what the method decided from, for the user to see
     findings: tuple[Finding, ...] = ()
     model_version: str = ""
+    find_lesions: Callable[[], np.ndarray] | None = None  # their probability, which not every run wants

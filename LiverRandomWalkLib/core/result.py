@@ -9,9 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .border import Border, as_points
 from .errors import InputError
 from .segmentation import Segmentation
-from .structures import CANDIDATES_NAME, LESIONS, Structure, structure_of_label
+from .structures import CANDIDATES_NAME, LESIONS, SEGMENTS, Structure, structure_of_label
 from .volume import Series, Volume
 
 FORMAT = 2
@@ -30,7 +31,11 @@ DEFINITION = (
     "the vena cava and the portal vein outside it."
 )
 DISCLAIMER = "Research software, not a medical device."
-_PLAIN_FIELDS = ("method", "model_version", "cut_off", "seeds_edited", "hand_edited")
+ESTIMATE = "The segments are an estimate until someone has checked their borders."
+_PLAIN_FIELDS = (
+    *("method", "model_version", "cut_off", "seeds_edited", "hand_edited"),
+    *("segments_checked", "spleen_cut_off", "aorta_hu"),
+)
 _Record = TypeVar("_Record", bound="Record")
 
 
@@ -56,10 +61,16 @@ class Lesion:
     diameter_mm: float  # the longest in any axial slice
     point: tuple[float, ...]
     candidate: bool
+    segments: tuple[int, ...] = ()  # that it lies in, the one with most of it first
+
+    @property
+    def segment_names(self) -> str:
+        return ", ".join(SEGMENTS[number - 1].name.split()[-1] for number in self.segments)
 
     def __str__(self) -> str:
         kind = "Lesion candidate" if self.candidate else "Lesion"
-        return f"{kind} {self.number}: {self.volume_ml:.1f} mL, {self.diameter_mm:.0f} mm"
+        place = f", in {self.segment_names}" if self.segments else ""
+        return f"{kind} {self.number}: {self.volume_ml:.1f} mL, {self.diameter_mm:.0f} mm{place}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +87,11 @@ class Record:
     model_version: str = ""
     seeds_edited: bool = False
     hand_edited: bool = False  # its voxels were changed after it was segmented
+    borders: tuple[Border, ...] = ()  # between the segments
+    segments_checked: bool = False
+    omissions: tuple[str, ...] = ()  # why a structure that was asked for is not there
+    spleen_cut_off: bool = False
+    aorta_hu: float | None = None  # tells whether the scan is enhanced
 
     @property
     def status(self) -> str:
@@ -101,12 +117,14 @@ class Record:
         """How the mask was made, in DICOM's terms."""
         if self.method == SUPPLIED:
             return MANUAL
-        return SEMIAUTOMATIC if self.seeds_edited or self.hand_edited else AUTOMATIC
+        is_edited = self.seeds_edited or self.hand_edited or any(border.pins for border in self.borders)
+        return SEMIAUTOMATIC if is_edited else AUTOMATIC
 
     @property
     def is_corrected(self) -> bool:
         """Whether it holds a person's work, which segmenting again would not bring back."""
-        return self.provenance != AUTOMATIC or any(not lesion.candidate for lesion in self.lesions or ())
+        has_accepted = any(not lesion.candidate for lesion in self.lesions or ())
+        return self.provenance != AUTOMATIC or has_accepted or self.segments_checked
 
     def name_of(self, structure: Structure) -> str:
         return CANDIDATES_NAME if structure == LESIONS and self.has_candidates else structure.name
@@ -117,6 +135,12 @@ class Record:
     def with_lesions_accepted(self: _Record) -> _Record:
         accepted = self.lesions and tuple(dataclasses.replace(lesion, candidate=False) for lesion in self.lesions)
         return dataclasses.replace(self, lesions=accepted)
+
+    def with_segments_checked(self: _Record, checked: bool = True) -> _Record:
+        """Its notes say whether they are an estimate."""
+        has_segments = any(segment in self.structures_ml for segment in SEGMENTS)
+        notes = [note for note in self.notes if note != ESTIMATE] + ([ESTIMATE] if has_segments and not checked else [])
+        return dataclasses.replace(self, segments_checked=checked and has_segments, notes=tuple(notes))
 
     def summary(self) -> dict[str, Any]:
         """The record as JSON takes it."""
@@ -130,6 +154,9 @@ class Record:
             "lesions": None if self.lesions is None else [vars(lesion) for lesion in self.lesions],
             "structures_ml": {structure.key: round(ml, 1) for structure, ml in self.structures_ml.items()},
             "structures": [[structure.label, structure.name, structure.colour] for structure in self.structures_ml],
+            "omissions": list(self.omissions),
+            "borders": [[own.key, own.is_closed, own.origin, own.axes, own.shape] for own in self.borders],
+            "pins": [[border.key, *pin] for border in self.borders for pin in border.pins],
             **{name: getattr(self, name) for name in _PLAIN_FIELDS},
             "format": FORMAT,
         }
@@ -141,8 +168,14 @@ class Record:
             raise InputError("The result was saved by a newer LiverRandomWalk. Update this one.")
         lasting = summary.get("reasons_last") or [True] * len(summary["reasons"])
         findings = zip(summary["reasons"], summary["reason_points_lps"], lasting)
-        numbered = enumerate(summary["lesions"] or [], 1)
-        lesions = [Lesion(**{"number": number, **item, "point": tuple(item["point"])}) for number, item in numbered]
+        lesions = []
+        for number, lesion in enumerate(summary["lesions"] or [], 1):
+            places = {"point": tuple(lesion["point"]), "segments": tuple(lesion.get("segments", ()))}
+            lesions.append(Lesion(**{"number": number, **lesion, **places}))
+        borders = []
+        for key, is_closed, origin, axes, shape in summary.get("borders", []):
+            pins = as_points([point for own_key, *point in summary["pins"] if own_key == key])
+            borders.append(Border(key, is_closed, tuple(origin), as_points(axes, 5), tuple(shape), pins))
         structures = [structure_of_label(*definition) for definition in summary.get("structures", [])]
         return Record(
             findings=tuple(Finding(text, point and tuple(point), lasts) for text, point, lasts in findings),
@@ -150,6 +183,8 @@ class Record:
             liver_ml=summary["liver_ml"],
             lesions=None if summary["lesions"] is None else tuple(lesions),
             structures_ml=dict(zip(structures, summary.get("structures_ml", {}).values())),
+            omissions=tuple(summary.get("omissions", ())),
+            borders=tuple(borders),
             **{name: summary[name] for name in _PLAIN_FIELDS if name in summary},
         )
 
@@ -167,3 +202,8 @@ class Result(Record):
     def mask(self) -> Volume | None:
         """The masks as one label image on the scan's grid."""
         return Volume(self.segmentation.labels(), self.segmentation.grid) if self.segmentation else None
+
+    def image_of(self, key: str) -> Volume | None:
+        """The mask of the structure with this key, on the scan's whole grid."""
+        masks = (mask for structure, mask in self.segmentation.items() if structure.key == key)
+        return next((Volume(mask.on(mask.grid.box).voxels, mask.grid) for mask in masks), None)

@@ -42,9 +42,10 @@ class Segmentation(dict[Structure, Patch]):
         return Segmentation.of(masks[LIVER].grid, masks)
 
     def labels(self) -> np.ndarray:
-        """One label image on the whole grid: the liver, its lesions, and other structures outside the liver."""
+        """One label image on the whole grid: the liver, its lesions, and a user's structures outside the liver."""
         labels = np.zeros(self.grid.shape, np.uint8)
-        for structure in sorted(self, key=lambda structure: structure in (LIVER, LESIONS)):
+        own = [structure for structure in self if structure.file is None]
+        for structure in sorted(own, key=lambda structure: structure in (LIVER, LESIONS)):
             np.copyto(labels[self[structure].box], np.uint8(structure.label), where=self[structure].voxels)
         return labels
 
@@ -67,3 +68,13 @@ def joined(first: Patch, second: Patch) -> Patch:
     if second.voxels.size:
         both.view(second.box)[...] |= second.voxels
     return both
+
+
+def without(mask: Patch, other: Patch) -> Patch:
+    """The voxels of a mask that another on its grid does not have."""
+    shared = other.within(mask.box)
+    if not shared.voxels.size:
+        return mask
+    rest = mask.like(mask.voxels.copy())
+    rest.view(shared.box)[shared.voxels] = False
+    return rest

@@ -12,7 +12,7 @@ TISSUE = ("85756007", "Tissue")
 #: Slicer's lists of terms still have this older code for the same category.
 _SLICER_CODES = {ANATOMY: ("123037004", "Anatomical Structure")}
 _USER_COLOURS = ((157, 108, 162), (111, 184, 210), (241, 214, 145), (216, 101, 160), (78, 163, 140))
-#: The values in label and seed images that stand for structures other than the liver and its lesions.
+#: The values in label and seed images that stand for a user's own structures.
 OTHER_LABELS = range(4, 255)
 
 
@@ -20,13 +20,14 @@ OTHER_LABELS = range(4, 255)
 class Structure:
     key: str
     name: str
-    label: int  # its value in a label image
+    label: int  # its value in a seed image, and in a label image unless it has a `file`
     colour: tuple[int, int, int]
     code: Code = TISSUE
     category: Code = TISSUE
     part_of: Structure | None = None
     other_names: str = ""  # a pattern that the whole name of another tool's segment may match
     other_codes: tuple[str, ...] = ()
+    file: tuple[str, int] | None = None  # the name of the label image beside the liver's that holds it, and its value
 
     @property
     def rgb(self) -> tuple[float, ...]:
@@ -69,12 +70,50 @@ LESIONS = Structure(
     ),
     other_codes=("52988006", "108369006", "86049000", "14799000", "M-03000", "M-01100", "M-80003", "M-80006"),
 )
-STRUCTURES = [LIVER, LESIONS]
+SEGMENTS = tuple(
+    Structure(
+        *(f"segment_{n}", f"Segment {roman}", 310 + n, colour, (code, f"Couinaud hepatic segment {roman}"), ANATOMY),
+        other_names=f"(?:couinaud )?(?:liver|hepatic|couinaud) segment (?:{n}|{roman.lower()})[ab]?",
+        file=("segments", n),
+    )
+    for n, roman, code, colour in (
+        (1, "I", "71133005", (230, 220, 70)),
+        (2, "II", "277956007", (240, 150, 180)),
+        (3, "III", "277957003", (200, 80, 80)),
+        (4, "IV", "277958008", (245, 170, 70)),
+        (5, "V", "277959000", (90, 190, 170)),
+        (6, "VI", "277960005", (160, 130, 90)),
+        (7, "VII", "277961009", (170, 170, 225)),
+        (8, "VIII", "277962002", (120, 160, 80)),
+    )
+)
+PORTAL_VEIN = Structure(
+    *("portal_vein", "Portal vein", 301, (175, 60, 220), ("32764006", "Portal vein"), ANATOMY),
+    other_names="portal(?: veins| tree)?",
+    file=("veins", 1),
+)
+HEPATIC_VEINS = Structure(
+    *("hepatic_veins", "Hepatic veins", 302, (0, 151, 206), ("8993003", "Hepatic vein"), ANATOMY),
+    other_names="(?:right |middle |left )?hepatic vein",
+    other_codes=("272998002", "273099000", "273202007"),
+    file=("veins", 2),
+)
+VENA_CAVA = Structure(
+    *("vena_cava", "Vena cava", 303, (30, 90, 200), ("64131007", "Inferior vena cava"), ANATOMY),
+    other_names="inferior vena cava|ivc",
+    file=("veins", 3),
+)
+SPLEEN = Structure("spleen", "Spleen", 304, (157, 108, 162), ("78961009", "Spleen"), ANATOMY, file=("spleen", 1))
+VEINS = (PORTAL_VEIN, HEPATIC_VEINS, VENA_CAVA)
+STRUCTURES = [LIVER, LESIONS, *VEINS, SPLEEN, *SEGMENTS]
+#: What can be asked for beyond the liver.
+GROUPS = {"lesions": (LESIONS,), "segments": SEGMENTS, "veins": VEINS, "spleen": (SPLEEN,)}
 #: What lesions are called until someone has accepted them.
 CANDIDATES_NAME = "Lesion candidates"
 
-#: These two can be painted like structures, and are never in a result.
+#: These can be painted like structures, and are never in a result.
 NOT_LIVER = Structure("not_liver", "Not liver", 0, (0, 170, 255))
+NOT_OTHER = Structure("not_other", "Not vein or spleen", 300, (128, 128, 128))
 ERASER = Structure("erased", "Erased", 255, (0, 0, 0))
 
 

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, Structure
+from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, NOT_OTHER, VENA_CAVA, Structure
 from ..imaging.filters import sigmoid, smooth
 from ..imaging.morphology import dilate, erode, touching
 from .geodesic import geodesic_mm
@@ -91,6 +91,8 @@ def reach_mm(brush: Structure, length_mm: float, depth: float, has_liver: bool) 
     """The distance through like tissue at which a stroke's claim falls to zero."""
     if brush == LESIONS:
         return _LESION_REACH_MM + _LESION_REACH_PER_LENGTH * length_mm
+    if brush in (NOT_OTHER, VENA_CAVA):  # their neighbours look like them
+        return _SHIELD_MM
     if brush not in LIVER_BRUSHES or not has_liver:
         return _ORGAN_REACH_MM
     return min(_REACH_MM + _REACH_PER_DEPTH * depth, _MAX_REACH_MM) if depth else _SHIELD_MM

@@ -11,7 +11,7 @@ from ..core.grid import Box
 from ..core.patch import Patch, bounds, grown, union
 from ..core.prediction import Prediction
 from ..core.progress import Progress, silent
-from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, Structure
+from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, NOT_OTHER, Structure
 from ..core.volume import Volume
 from ..imaging.filters import sigmoid
 from ..imaging.hounsfield import working_copy
@@ -37,6 +37,11 @@ class Claim:
     stroke: Stroke
     logit: Patch
 
+    @property
+    def side(self) -> Structure:
+        """The walker's label that it speaks for. Both brushes that remove stand for its background."""
+        return NOT_LIVER if self.stroke.brush == NOT_OTHER else self.stroke.brush
+
 
 class Editor:
     """Keeps the claim of each stroke. The result follows from the prediction and the current strokes alone."""
@@ -52,8 +57,12 @@ class Editor:
             progress("Following the strokes", 0.6 * number / len(strokes))
             claims[stroke.key] = self._claims.get(stroke.key) or Claim(stroke, self._claim(stroke))
         self._claims = claims
-        box = union([self.prediction.image.box, *(grown(c.logit.box, 2, self.grid.shape) for c in claims.values())])
-        probabilities = {structure: patch.on(box) for structure, patch in self.automatic.items()}
+        # Structures that no stroke can change keep their own boxes, which spares the liver's edits their size.
+        has_others = any(stroke.brush not in LIVER_BRUSHES for stroke in strokes)
+        edited = {s: patch for s, patch in self.automatic.items() if has_others or s in LIVER_BRUSHES}
+        reached = (grown(item.logit.box, 2, self.grid.shape) for item in claims.values())
+        box = union([*(patch.box for patch in edited.values()), *reached])
+        probabilities = {structure: patch.on(box) for structure, patch in edited.items()}
         if LESIONS in probabilities:
             _dismiss_candidates(probabilities[LESIONS], strokes)
         for group in _groups(list(claims.values())):
@@ -65,7 +74,7 @@ class Editor:
                 self._walk([c for c in group if c.stroke.brush not in (LIVER, LESIONS, ERASER)], probabilities, False)
         if any(stroke.brush in (NOT_LIVER, ERASER) for stroke in strokes):
             self._drop_islands(probabilities, strokes)
-        return probabilities
+        return self.automatic | probabilities
 
     @cached_property
     def _liver_hu(self) -> float | None:
@@ -73,7 +82,7 @@ class Editor:
         return float(np.median(values)) if values.size else None
 
     def _hu(self, box: Box) -> np.ndarray:
-        if union([box, self.prediction.image.box]) == self.prediction.image.box:
+        if self.prediction.image.covers(box):
             return self.prediction.image.view(box)
         return working_copy(self.scan, self.grid.crop(box)).voxels
 
@@ -108,7 +117,7 @@ class Editor:
         seeds, logits = Patch.zeros(self.grid, box, np.uint8), dict[Structure, np.ndarray]()
         for item in claims:
             logit = item.logit.on(box, -FULL).voxels
-            logits[item.stroke.brush] = np.maximum(logits.get(item.stroke.brush, logit), logit)
+            logits[item.side] = np.maximum(logits.get(item.side, logit), logit)
         unclaimed = np.full(seeds.voxels.shape, -FULL, np.float32)
         erased = logits.pop(ERASER, unclaimed) > 0
         strongest = np.maximum.reduce([unclaimed, *logits.values()])
@@ -123,8 +132,8 @@ class Editor:
         settled, best = ~dilate(reached), np.maximum.reduce(list(priors.values()))
         for brush, prior in priors.items():
             seeds.voxels[(prior > sigmoid(np.array(_BAND.sure_logit))) | (settled & (prior == best))] = numbers[brush]
-        for stroke in (item.stroke for item in claims if item.stroke.brush != ERASER):
-            seeds.view(stroke.mask.box)[stroke.mask.voxels] = numbers[stroke.brush]
+        for item in (item for item in claims if item.side != ERASER):
+            seeds.view(item.stroke.mask.box)[item.stroke.mask.voxels] = numbers[item.side]
         trust = np.where(reached & (strongest < FULL / 2), np.float32(_WEAK_TRUST), np.float32(1))
         trust[erased & (strongest < 0)] = _NO_TRUST
         scan = seeds.like(self._hu(box)).volume

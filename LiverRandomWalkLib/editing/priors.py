@@ -27,12 +27,13 @@ def liver_priors(automatic_logit: np.ndarray, lesions: np.ndarray | None, claims
 def other_priors(automatic: Images, claims: Images) -> Images:
     """Every other structure, and none of them. A structure's claim adds to what the method found of it."""
     like = automatic[LIVER]
-    odds = {NOT_LIVER: np.exp(np.maximum(_strongest(claims, like, NOT_LIVER), 0))}
+    removal = _strongest(claims, like, NOT_LIVER)
+    odds = {NOT_LIVER: np.exp(np.maximum(removal, 0))}
     for structure in (other for other in {**automatic, **claims} if other not in (LIVER, LESIONS, NOT_LIVER)):
         odds[structure] = np.exp(_strongest(claims, like, structure))
         if structure in automatic:
             probability = np.minimum(automatic[structure], 0.95)
-            odds[structure] += probability / (1 - probability)
+            odds[structure] += probability / (1 - probability) * np.exp(-np.maximum(removal + FULL / 2, 0))
     total = sum(odds.values())
     return {structure: value / total for structure, value in odds.items()}
 

@@ -15,6 +15,8 @@ from .resample import resample
 CLAMP_HU = (-250.0, 400.0)
 #: Level 40, width 400.
 ABDOMEN_HU = (-160.0, 240.0)
+#: Unenhanced blood and spleen lie at 35 to 60 HU. Any contrast agent lifts one of them above this.
+UNENHANCED_HU = 68.0
 #: What converters add by mistake: nothing, a lost intercept, an intercept applied twice, unsigned storage.
 _OFFSETS = (0, 1024, -1024, 32768)
 _SAMPLES = 300_000

@@ -11,6 +11,8 @@ from ..core.patch import Patch, grown
 from .filters import smooth
 from .resample import resample
 
+_TREE_MM, _TREE_LEVEL = 1.0, 0.3
+
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
@@ -26,8 +28,11 @@ class Mesh:
         return float((np.cross(a, b) * c).sum()) / 6000
 
 
-def surface_of(patch: Patch, spacing_mm: float = 1.5) -> Mesh:
-    """The contour of the smoothed mask, moved out as far as smoothing shrank it. Needs VTK."""
+def surface_of(patch: Patch, spacing_mm: float = 1.5, is_tree: bool = False) -> Mesh:
+    """The contour of the smoothed mask, moved until it has the mask's volume. Needs VTK.
+
+    A tree's contour is taken finer and further out, or its twigs would fall into beads.
+    """
     require("mesh", "A 3D surface", "vtkmodules")
     from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
     from vtkmodules.vtkCommonDataModel import vtkImageData
@@ -37,12 +42,12 @@ def surface_of(patch: Patch, spacing_mm: float = 1.5) -> Mesh:
     if not patch.voxels.size:
         return Mesh(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int64), np.zeros((0, 3), np.float32))
     mask, volume_ml = patch.on(grown(patch.box, 1, patch.grid.shape)).volume, patch.volume_ml
-    spacing_mm = min(spacing_mm, np.ptp(mask.grid.corners(), axis=0).max() / 40)
+    spacing_mm = min(_TREE_MM if is_tree else spacing_mm, np.ptp(mask.grid.corners(), axis=0).max() / 40)
     tight = mask.grid.covering([spacing_mm] * 3)
     grid = tight.extended(tuple(slice(-4, n + 4) for n in tight.shape))
-    sigma = np.clip(0.45 * mask.grid.upright_spacing_mm / spacing_mm, 0.7, 1.5)
+    sigma = np.clip(0.45 * mask.grid.upright_spacing_mm / spacing_mm, 0.7, 1.0 if is_tree else 1.5)
     field = smooth(np.pad(resample(mask, tight).voxels, 4), sigma)
-    level = min(0.5, float(field.max()) / 2)
+    level = min(_TREE_LEVEL if is_tree else 0.5, float(field.max()) / 2)
 
     image = vtkImageData()
     image.SetDimensions(*grid.shape[::-1])

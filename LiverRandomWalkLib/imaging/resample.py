@@ -31,8 +31,8 @@ def resample(volume: Volume, target: Grid, clamp: tuple[float, float] | None = N
     # fine, since a second interpolation would blur edges.
     finest_mm = max(target.spacing_mm.min(), min(source.spacing_mm.min(), _FINEST_OBLIQUE_MM))
     margins = np.ceil(finest_mm / target.spacing_mm).astype(int)
-    far = _regular(target.extended(tuple(slice(-m, n + m) for m, n in zip(margins, target.shape))), finest_mm)
-    near = _regular(source.crop(_needed(source, far)), finest_mm)
+    far = regular(target.extended(tuple(slice(-m, n + m) for m, n in zip(margins, target.shape))), finest_mm)
+    near = regular(source.crop(_needed(source, far)), finest_mm)
     to_near = np.linalg.inv(near.affine) @ far.affine
     values = _separable(volume, near, clamp, outside)
     turned = ndimage.affine_transform(values, to_near, output_shape=far.shape, order=1, mode="nearest")
@@ -98,7 +98,7 @@ def _needed(source: Grid, target: Grid) -> tuple[slice, ...]:
     return tuple(slice(max(min(span.start, n) - 1, 0), span.stop + 1) for span, n in zip(box, source.shape))
 
 
-def _regular(grid: Grid, finest_mm: float) -> Grid:
+def regular(grid: Grid, finest_mm: float) -> Grid:
     """An evenly spaced grid with the same axes and extent, no finer than `finest_mm`."""
     scale = np.eye(4)
     shape = []

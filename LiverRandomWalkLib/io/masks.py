@@ -4,56 +4,64 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import json
 from pathlib import Path
 from typing import Union
 
 import numpy as np
 import SimpleITK as sitk
 
-from ..core.errors import InputError
+from ..core.errors import InputError, about
 from ..core.formats import PathLike, image_format, suffix_of
 from ..core.grid import Grid
 from ..core.patch import Patch
 from ..core.result import Result
-from ..core.structures import LESIONS, LIVER
+from ..core.segmentation import Segmentation
+from ..core.structures import LESIONS, LIVER, STRUCTURES, structure_of_label
 from ..core.volume import Volume
+from ..imaging.resample import mask_on
 from . import itk, records
 from .images import check_exists, header_of, read_image
-from .limits import check_grid
+from .limits import check_grid, check_same_geometry
 from .paths import resolved
 from .seg_nrrd import segments_in
 from .segments import Label, Reading, Segment, read_segments
 
 Scan = Union[Volume, PathLike, sitk.Image]
 Mask = Union[Scan, Result]
-#: A label image has no room for structures inside the liver, so they go in a file of this name beside it.
+#: A label image has no room for structures that overlap, so they go in files beside it. This is for a user's own.
 OTHERS_FILE = "structures"
 
 
-def read_mask(mask: Mask, liver_label: Label = None, lesion_label: Label = None, like: Grid | None = None) -> Reading:
-    """The structures in a mask. One whose meaning is not plain needs labels. Contours are filled on `like`."""
+def read_mask(
+    mask: Mask, liver_label: Label = None, lesion_label: Label = None, like: Grid | None = None, whole: bool = True
+) -> Reading:
+    """The structures in a mask. One whose meaning is not plain needs labels. Contours are filled on `like`.
+
+    Unless it is read `whole`, the files beside it are left alone.
+    """
     if isinstance(mask, Result):
         if not mask.segmentation:
             raise InputError(f"The segmentation failed, so there is no mask. {' '.join(mask.reasons)}")
         reading = Reading(mask.segmentation, mask, notes=mask.notes, sources=mask.sources)
         return dataclasses.replace(reading, scan_checksum=mask.scan_checksum)
+    sources: tuple[Path, ...]
     if is_dicom(mask):
         from .dicom.segments import segments_of
 
         path = resolved(mask)  # type: ignore[arg-type]
         check_exists(path)
-        (segments, fields), sources, doubts = segments_of(path, like), (path,), ()
+        (segments, fields), sources, doubts = segments_of(path, like), (path,), tuple[str, ...]()
     else:
         image, fields = label_image(mask)
-        segments, sources, doubts = segments_in(image, fields), image.sources, image.doubts  # type: ignore[assignment]
+        segments, sources, doubts = segments_in(image, fields), image.sources, image.doubts
         if not segments:
             segments = _values(image, records.is_ours(fields), liver_label is None and lesion_label is None)
-        if records.BESIDE in fields:
-            others = _file_beside(sources[0])
-            segments, sources = segments + _values(others, True, False), sources + others.sources  # type: ignore[assignment]
     reading = read_segments(segments, liver_label, lesion_label, records.record_in(fields))
     reading = dataclasses.replace(reading, sources=sources, doubts=doubts + reading.doubts)
-    return records.with_stored_state(reading, fields)
+    reading = records.with_stored_state(reading, fields)
+    is_label_file = sources and not is_dicom(mask) and "Segment0_ID" not in fields
+    return _with_files_beside(reading, sources[0], fields) if whole and is_label_file else reading
 
 
 def is_dicom(mask: Mask) -> bool:
@@ -65,6 +73,11 @@ def beside(path: Path, name: str) -> Path:
     """`liver.nii.gz` and "veins" give `liver_veins.nii.gz`."""
     length = len(suffix_of(path))
     return path.with_name(f"{path.name[:-length]}_{name}{path.name[-length:]}")
+
+
+def names_beside() -> list[str]:
+    """The names of all files that can go beside a label image."""
+    return [OTHERS_FILE, *dict.fromkeys(structure.file[0] for structure in STRUCTURES if structure.file)]
 
 
 def label_image(image: Scan) -> tuple[Volume, dict[str, str]]:
@@ -90,7 +103,7 @@ def label_values(image: Volume) -> tuple[Patch, list[int]]:
     if labels.voxels.min(initial=0) < 0:
         raise InputError("The image has negative values, so it is a scan and not a mask. Check the order of the files.")
     highest = int(labels.voxels.max(initial=0))
-    if highest < 4:  # quicker than sorting
+    if highest < 10:  # quicker than sorting
         return labels, [value for value in range(1, highest + 1) if (labels.voxels == value).any()]
     return labels, np.unique(labels.voxels[labels.voxels > 0]).tolist()
 
@@ -110,8 +123,33 @@ def _values(image: Volume, is_ours: bool, must_be_plain: bool) -> list[Segment]:
     return [Segment(str(v), v, functools.partial(mask_of, v), own_label=v if is_ours else 0) for v in values]
 
 
-def _file_beside(path: Path) -> Volume:
-    others = beside(path, OTHERS_FILE)
-    if not others.exists():
-        raise InputError(f"The mask has further structures in a file that ends in _{OTHERS_FILE}. Keep them together.")
-    return read_image(others)[0]
+def _with_files_beside(reading: Reading, path: Path, fields: dict[str, str]) -> Reading:
+    """A mask with its record names its files. For any other mask, those that are there count."""
+    names = [name for name in names_beside() if beside(path, name).is_file()]
+    if records.has_record(fields):
+        names = json.loads(fields.get(records.BESIDE, "[]"))
+    elif OTHERS_FILE in names and not records.is_ours(fields):
+        names.remove(OTHERS_FILE)
+    masks, sources, notes, fingerprint = dict(reading.masks), reading.sources, reading.notes, reading.fingerprint
+    recorded = {structure.label: structure for structure in (reading.record.structures_ml if reading.record else ())}
+    for name in names:
+        held = {
+            structure.file[1]: structure for structure in STRUCTURES if structure.file and structure.file[0] == name
+        }
+        if not beside(path, name).is_file():
+            notes += (f"The file that ends in _{name} is not beside the mask, so its structures are missing.",)
+            absent = {structure.key for structure in held.values()}
+            fingerprint = fingerprint and {key: own for key, own in fingerprint.items() if key not in absent}
+            continue
+        with about(f"The file that ends in _{name}"):
+            image = read_image(beside(path, name))[0]
+            check_same_geometry(image.grid, reading.masks.grid)
+            labels, values = label_values(image)
+            if held and not set(values) <= set(held):
+                raise InputError(f"It has values beyond 1 to {len(held)}. If it is not this mask's, rename it.")
+        for value in values:
+            structure = held.get(value) or recorded.get(value) or structure_of_label(value)
+            masks[structure] = mask_on(labels.like(labels.voxels == value), reading.masks.grid)
+        sources += image.sources
+    changes = {"sources": sources, "notes": notes, "fingerprint": fingerprint}
+    return dataclasses.replace(reading, masks=Segmentation.of(reading.masks.grid, masks), **changes)  # type: ignore[arg-type]

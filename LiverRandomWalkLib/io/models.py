@@ -16,6 +16,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.formats import PathLike
+from ..networks.description import NetDescription
 from .atomic import Output, blank_seal, sealed
 from .paths import resolved
 
@@ -64,3 +65,9 @@ def load_model(path: PathLike | None, kind: str) -> Model:
     if found != kind:
         raise InputError(f"The file is a model of kind '{found}', not '{kind}'. Choose the method that it is for.")
     return Model(arrays, record, hashlib.sha256(content).hexdigest()[:10])
+
+
+def load_net(kind: str) -> tuple[NetDescription, dict[str, np.ndarray]]:
+    """The description and weights of a shipped model that is one net."""
+    model = load_model(None, kind)
+    return NetDescription(**model.record["description"]), model.part("net")

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 #: Starts the description of every mask that this program writes, and the name of each field.
 SIGNATURE = "LiverRandomWalk"
 DESCRIPTION = "Description"
-#: Is there if further structures lie in a file beside the mask.
+#: Lists the files beside the mask that hold further structures.
 BESIDE = f"{SIGNATURE}_beside"
 #: ITK keeps this field, and little else, when it writes a file again or converts it.
 _ITK_NOTES = "ITK_FileNotes"
@@ -33,6 +33,9 @@ _LISTS = {
     "reasons_last": "lasts",
     "lesions": "lesion",
     "structures": "structure",
+    "omissions": "omission",
+    "borders": "border",
+    "pins": "pin",
 }
 _MAPS = {"structures_ml": "volume", "fingerprint": "fingerprint"}
 _LONGEST_REASON = 300
@@ -61,10 +64,14 @@ def is_ours(fields: Mapping[str, str]) -> bool:
     return _description(fields) is not None
 
 
+def has_record(fields: Mapping[str, str]) -> bool:
+    return f"{SIGNATURE}_format" in fields
+
+
 def record_in(fields: Mapping[str, str]) -> Record | None:
     """The stored record or, if another program has dropped it, what its description still tells."""
     description = _description(fields)
-    if f"{SIGNATURE}_format" not in fields:
+    if not has_record(fields):
         if description is None:
             return None
         record = Record(description[1])
@@ -80,7 +87,7 @@ def record_in(fields: Mapping[str, str]) -> Record | None:
 def with_stored_state(reading: Reading, fields: Mapping[str, str]) -> Reading:
     """The reading with what tells whether its masks have changed since they were written."""
     description = _description(fields)
-    if f"{SIGNATURE}_format" not in fields:
+    if not has_record(fields):
         if description is None:
             return reading
         return dataclasses.replace(reading, is_changed=True, has_candidates=not description[3])

@@ -8,13 +8,23 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.grid import Grid, start_of
-from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, Structure, structure_of_label
+from ..core.structures import (
+    ERASER,
+    LESIONS,
+    LIVER,
+    NOT_LIVER,
+    NOT_OTHER,
+    SEGMENTS,
+    STRUCTURES,
+    Structure,
+    structure_of_label,
+)
 from ..core.volume import Volume
 from ..imaging.resample import mask_on
 from .masks import Scan, label_image, label_values
 
 #: Any other value is the label of a structure.
-_BRUSHES = {1: LIVER, 2: NOT_LIVER, 3: LESIONS, 255: ERASER}
+_BRUSHES = {1: LIVER, 2: NOT_LIVER, 3: LESIONS, 255: ERASER, NOT_OTHER.label: NOT_OTHER}
 
 
 def read_seeds(seeds: Scan | np.ndarray, grid: Grid) -> tuple[dict[Structure, np.ndarray], tuple[Path, ...]]:
@@ -25,8 +35,9 @@ def read_seeds(seeds: Scan | np.ndarray, grid: Grid) -> tuple[dict[Structure, np
     if "Segment0_ID" in fields:
         raise InputError("The seeds are a Slicer segmentation, whose values are arbitrary. Use 'Save edits' instead.")
     painted, values = label_values(image)
-    if max(values, default=0) > max(_BRUSHES):
-        raise InputError("The seed image has values over 255. Check that it is the seeds and not a scan.")
+    known = {*range(255), *_BRUSHES, *(structure.label for structure in STRUCTURES if structure not in SEGMENTS)}
+    if not set(values) <= known:
+        raise InputError("The seed image has values that stand for no brush. Check that it is not a scan.")
     painted = mask_on(painted, grid)
     if values and not painted.voxels.size:
         raise InputError("The seeds lie outside the scan. Check that they were painted on this scan.")
@@ -37,7 +48,8 @@ def read_seeds(seeds: Scan | np.ndarray, grid: Grid) -> tuple[dict[Structure, np
 
 
 def seed_image(edits: dict[Structure, np.ndarray], grid: Grid) -> Volume:
-    voxels, values = np.zeros(grid.shape, np.uint8), {brush: value for value, brush in _BRUSHES.items()}
+    values = {brush: value for value, brush in _BRUSHES.items()}
+    voxels = np.zeros(grid.shape, np.min_scalar_type(max((brush.label for brush in edits), default=0)))
     for brush, indices in edits.items():
         voxels[tuple(indices.T)] = values.get(brush, brush.label)
     return Volume(voxels, grid)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +16,16 @@ from ..core.grid import box_of
 from ..core.patch import Patch, grown
 from ..core.result import Record
 from ..core.segmentation import Segmentation, joined
-from ..core.structures import CANDIDATES_NAME, LESIONS, LIVER, Structure, identify, is_telling, structure_of_label
+from ..core.structures import (
+    CANDIDATES_NAME,
+    LESIONS,
+    LIVER,
+    SEGMENTS,
+    Structure,
+    identify,
+    is_telling,
+    structure_of_label,
+)
 from ..imaging.morphology import dilate
 from ..imaging.resample import mask_on
 
@@ -85,6 +95,9 @@ def read_segments(
         livers = [segment for segment in segments if meanings[segment] == LIVER]
         if len(livers) > 1:  # a copy of a segment keeps its code
             meanings.update({segment: identify(segment.name) for segment in livers if not segment.own_label})
+        if LIVER not in meanings.values() and set(SEGMENTS) <= set(meanings.values()):
+            own = [segment for segment in segments if meanings[segment] in SEGMENTS]
+            meanings[Segment("the eight segments", 0, lambda: _union_of(own))] = LIVER
         if list(meanings.values()).count(LIVER) != 1:
             raise InputError(f"It is not plain which segment is the liver. Choose with a label option: {listing}.")
     meanings.update({segment: LESIONS for segment in segments if segment.is_among(lesion_label)})
@@ -123,6 +136,10 @@ def _on_one_grid(masks: dict[Segment, Patch]) -> dict[Segment, Patch]:
     corners = np.vstack([grid.corners(0), *(mask.grid.corners(0) for mask in masks.values() if mask.voxels.size)])
     grid = grid.extended(box_of(np.rint(grid.indices(corners)).astype(int)))
     return {segment: mask_on(mask, grid) for segment, mask in masks.items()}
+
+
+def _union_of(segments: Sequence[Segment]) -> Patch:
+    return functools.reduce(joined, _on_one_grid({segment: segment.mask() for segment in segments}).values())
 
 
 def _lies_in(liver: Patch, mask: Patch) -> bool:

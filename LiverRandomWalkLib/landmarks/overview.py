@@ -18,6 +18,7 @@ from ..imaging.morphology import components, dilate
 from ..io.models import Model, load_model
 from ..networks import unet
 from ..networks.description import FusedDescription
+from ..structures.organs import Organs, find_organs
 from .body import air_mask, body_mask, centre_of
 from .dome import Dome, find_dome, right_lung
 from .ribcage import cage_depth_mm, rib_centroids
@@ -87,6 +88,12 @@ class Overview:
     def model(self) -> Model:
         """That of `fused`: the given one, or else the shipped one."""
         return self._model or load_model(None, "fused")
+
+    @cached_property
+    def organs(self) -> Organs:
+        """Raises `NoLiverError` if the net finds no liver."""
+        liver = self.net().liver
+        return find_organs(liver.like(self.landmarks.hu[liver.box]), self.landmarks.centre, liver)
 
     def net(self, progress: Progress = silent) -> NetOutput:
         """Raises `NoLiverError` if the net finds no liver."""

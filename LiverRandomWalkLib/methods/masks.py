@@ -10,13 +10,14 @@ from ..core.patch import Patch, bounds, grown
 from ..core.prediction import WORKING_SPACING_MM, Prediction
 from ..core.result import Finding
 from ..core.segmentation import Segmentation
-from ..core.structures import LESIONS, LIVER
+from ..core.structures import LIVER, SEGMENTS
 from ..core.volume import Volume
 from ..imaging.filters import smooth
 from ..imaging.hounsfield import working_copy
 from ..imaging.morphology import fill_holes, largest
 from ..imaging.resample import resample
 from ..structures.lesions import contrast_logit, walk_lesions
+from ..structures.veins import TREES
 from ..walker.band import sure_seeds
 
 #: The working grid of both papers' methods.
@@ -35,11 +36,13 @@ def paper_prediction(
     near = bounds(solid, _MARGIN_MM / np.array(PAPER_SPACING_MM))
     image, solid = image.crop(near), solid[near]
     probabilities = {LIVER: smooth(solid, (0.3, 0.7, 0.7))}
-    if options.lesions:
-        probabilities[LESIONS] = walk_lesions(image.volume, probabilities[LIVER], contrast_logit(image.volume, solid))
+
+    def lesions() -> np.ndarray:
+        return walk_lesions(image.volume, probabilities[LIVER], contrast_logit(image.volume, solid))
+
     unchecked = Finding(f"The method '{options.method}' cannot tell when it is wrong. Check the whole outline.")
     logits = {LIVER: _logit_by_depth(image.like(solid), probabilities[LIVER])}
-    return Prediction(image, logits, probabilities, seeds[near], probability[near], (unchecked,), version)
+    return Prediction(image, logits, probabilities, seeds[near], probability[near], (unchecked,), version, lesions)
 
 
 def mask_prediction(scan: Volume, masks: Segmentation) -> Prediction:
@@ -49,6 +52,7 @@ def mask_prediction(scan: Volume, masks: Segmentation) -> Prediction:
     if not masks[LIVER].voxels.size:
         nothing = image.voxels
         return Prediction(image, {LIVER: nothing}, {LIVER: nothing}, nothing.astype(np.uint8), nothing)
+    masks = Segmentation({s: mask for s, mask in masks.items() if s not in (*SEGMENTS, *TREES)})  # not walked
     corners = np.vstack([mask.volume.grid.corners() for mask in masks.values()])
     box = grown(grid.box_around(corners), _MARGIN_MM / grid.spacing_mm, grid.shape)
     image = Patch(working_copy(scan, grid.crop(box)).voxels, grid, box)

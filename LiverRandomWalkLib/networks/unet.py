@@ -7,8 +7,8 @@ for the layers that double the resolution, (z, y, x, output; input), and a vecto
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Callable
+from collections.abc import Mapping, Sequence
+from typing import Any, Callable, Union
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from .description import NetDescription
 
 #: Applies the layer of a given kind and name, with so many output channels, to a tensor.
 Layer = Callable[[str, str, int, Any], Any]
+#: Those after the first may be broadcast to its shape.
+Images = Union[np.ndarray, Sequence[np.ndarray]]
 
 
 def topology(description: NetDescription, x: Any, layer: Layer, relu: Callable[[Any], Any]) -> Any:
@@ -46,12 +48,11 @@ def scaled(hu: np.ndarray, description: NetDescription) -> np.ndarray:
 
 
 def run(
-    description: NetDescription, weights: Mapping[str, np.ndarray], inputs: np.ndarray, progress: Progress = silent
+    description: NetDescription, weights: Mapping[str, np.ndarray], inputs: Images, progress: Progress = silent
 ) -> dict[str, np.ndarray]:
     """The logit of each output, by name. `inputs` has an image for each input, and is padded with -2, or air."""
-    shape, stride = inputs.shape[1:], 2 ** len(description.widths)
-    pads = [(-n % stride // 2, -n % stride - -n % stride // 2) for n in shape]
-    padded = np.pad(np.moveaxis(inputs, 0, -1), [*pads, (0, 0)], constant_values=-2)
+    shape, stride = inputs[0].shape, 2 ** len(description.widths)
+    inner = tuple(slice(-n % stride // 2, -n % stride // 2 + n) for n in shape)
     done: list[str] = []
 
     def layer(kind: str, name: str, width: int, x: np.ndarray) -> np.ndarray:
@@ -61,8 +62,13 @@ def run(
         y += weights[f"{name}.bias"].astype(np.float32)
         return y
 
-    logits = topology(description, padded, layer, lambda x: np.maximum(x, 0, out=x))
-    inner = tuple(slice(before, before + n) for (before, _), n in zip(pads, shape))
+    def padded() -> np.ndarray:
+        x = np.full([*(n + -n % stride for n in shape), len(inputs)], -2, np.float32)
+        for channel, image in enumerate(inputs):
+            x[inner][..., channel] = image
+        return x
+
+    logits = topology(description, padded(), layer, lambda x: np.maximum(x, 0, out=x))
     return dict(zip(description.outputs, np.ascontiguousarray(np.moveaxis(logits[inner], -1, 0))))
 
 
@@ -90,7 +96,10 @@ def _conv(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
 def _down(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
     depth, height, width = (n // 2 for n in x.shape[:3])
     cells = x.reshape(depth, 2, height, 2, width, -1).transpose(0, 2, 4, 1, 3, 5)
-    return (cells.reshape(depth * height * width, -1) @ weight.T).reshape(depth, height, width, -1)
+    y = np.empty((depth, height * width, len(weight)), np.float32)
+    for own, out in zip(cells, y):  # a slice at a time, which stays in cache
+        np.matmul(own.reshape(height * width, -1), weight.T, out=out)
+    return y.reshape(depth, height, width, -1)
 
 
 def _up(x: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from pathlib import Path
 from PIL import Image
 
 from .. import __version__
-from ..core.result import DEFINITION, DISCLAIMER
+from ..core.result import DEFINITION, DISCLAIMER, Record
+from ..core.structures import Structure
 from ..io.atomic import blank_seal
 
 
@@ -48,6 +49,12 @@ def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> str:
     head = f"<thead><tr>{''.join(f'<th>{escape(cell)}</th>' for cell in header)}</tr></thead>" if header else ""
     body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>" for cells in rows)
     return f"<table>{head}{body}</table>"
+
+
+def legend(record: Record, structures: Iterable[Structure]) -> str:
+    entry = '<span style="white-space: nowrap"><span style="color: rgb{}">■</span> {}</span>'
+    entries = (entry.format(tuple(map(int, own.colour)), escape(record.name_of(own))) for own in structures)
+    return f'<p class="note">{" &ensp;".join(entries)}</p>'
 
 
 def figure(picture: Image.Image, caption: str) -> str:

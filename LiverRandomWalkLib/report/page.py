@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ..analysis.clinical import Patient
 from ..analysis.cuts import GOES_COLOUR, STAYS_COLOUR, PlaneCut
 from ..analysis.metrics import Comparison, comparison
+from ..analysis.parts import HEADER, rows_of
 from ..analysis.resection import Planner
 from ..analysis.surface_distance import DISTANCE_COLOURS, SurfaceDistances
-from ..analysis.volumetry import NOT_ASSESSED, measure
+from ..analysis.volumetry import NOT_ASSESSED, Volumetry, measure
 from ..core.grid import Plane
 from ..core.patch import Patch
 from ..core.result import STATUS_MEANINGS, Result
-from ..core.structures import LIVER
+from ..core.structures import LIVER, SEGMENTS
 from ..core.volume import Volume
+from ..imaging.resample import mask_on
 from . import html
 from .slices import contact_sheet
 from .solid import Solid
@@ -32,9 +35,7 @@ def render(
     case: str, scan: Volume, result: Result, patient: Patient, planes: list[Plane], keep: str, reference: Patch | None
 ) -> str:
     solid, volumes = Solid(result.segmentation), measure(scan, result, patient)
-    legend = "Liver in orange, lesions in green" if result.lesions else "Liver in orange"
-    if reference is not None:
-        legend += ", reference in blue"
+    legend = "The patient's right is on the left." + ("" if reference is None else " The reference is in light blue.")
     slices = contact_sheet(scan, result.segmentation, truth=reference)
     views = html.figure(solid.picture("front"), "From the front"), html.figure(solid.picture("below"), "From below")
     body = [
@@ -42,8 +43,9 @@ def render(
         html.bullets(result.reasons),
         html.row(html.section("Volumes", html.table(volumes.rows())), html.section("Source", _source(scan, result))),
         *map(html.paragraph, result.notes),
-        html.section("Slices", html.figure(slices, f"{legend}. The patient's right is on the left.")),
+        html.section("Slices", html.figure(slices, legend), html.legend(result, result.segmentation)),
         html.section("3D view", html.row(*views)),
+        _segments(result, volumes, solid),
         _lesions(result),
     ]
     if planes:
@@ -64,6 +66,22 @@ def _source(scan: Volume, result: Result) -> str:
     return html.table(rows)
 
 
+def _segments(result: Result, volumes: Volumetry, solid: Solid) -> str:
+    if volumes.parts is None:
+        return ""
+    masks, grid = result.segmentation, solid.grid.covering([3.0] * 3)
+    samples = {segment: mask_on(masks[segment], grid).points() for segment in SEGMENTS if segment in masks}
+    colours = np.repeat([segment.colour for segment in samples], list(map(len, samples.values())), axis=0)
+    tree = cKDTree(np.vstack(list(samples.values())), balanced_tree=False)
+
+    def paint(points: np.ndarray) -> np.ndarray:
+        return colours[tree.query(points, k=4)[1]].mean(axis=1)
+
+    pictures = [html.figure(solid.picture(view, paint, False), f"From the {view}") for view in ("front", "back")]
+    table = html.table(rows_of(volumes.parts), HEADER) + html.paragraph(volumes.parts_note)
+    return html.section("Segments", html.row(table, "".join(pictures) + html.legend(result, samples)))
+
+
 def _lesions(result: Result) -> str:
     if result.lesions is None:
         return html.section("Lesions", html.paragraph(f"None were looked for: {NOT_ASSESSED}."))
@@ -74,11 +92,12 @@ def _lesions(result: Result) -> str:
     rows, rest = [], result.lesions[_LISTED_LESIONS:]
     for lesion in result.lesions[:_LISTED_LESIONS]:
         state, place = "candidate" if lesion.candidate else "accepted", ", ".join(f"{x:.0f}" for x in lesion.point)
-        rows.append((str(lesion.number), state, f"{lesion.volume_ml:.1f} mL", f"{lesion.diameter_mm:.0f} mm", place))
+        sizes = f"{lesion.volume_ml:.1f} mL", f"{lesion.diameter_mm:.0f} mm"
+        rows.append((str(lesion.number), state, lesion.segment_names, *sizes, place))
     note = "Candidates are found automatically and are no diagnosis. Only accepted lesions are subtracted."
     if rest:
         note = f"{len(rest)} smaller ones hold {sum(lesion.volume_ml for lesion in rest):.1f} mL. {note}"
-    header = ("Number", "State", "Volume", "Longest axial diameter", "Position (LPS, mm)")
+    header = ("Number", "State", "Segments", "Volume", "Longest axial diameter", "Position (LPS, mm)")
     return html.section("Lesions", html.table(rows, header), html.paragraph(note))
 
 

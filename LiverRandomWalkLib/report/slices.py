@@ -8,7 +8,7 @@ from PIL import Image
 from ..core.grid import Grid
 from ..core.patch import Patch
 from ..core.segmentation import Segmentation
-from ..core.structures import LIVER
+from ..core.structures import LIVER, SEGMENTS
 from ..core.volume import Volume
 from ..imaging.hounsfield import windowed, working_copy
 from ..imaging.morphology import erode
@@ -42,7 +42,8 @@ def contact_sheet(
 ) -> Image.Image:
     """Axial slices from the top of the liver down, then a coronal and a sagittal one."""
     outlines: list[tuple[Patch, tuple[int, ...]]] = [] if truth is None else [(truth, _REFERENCE_COLOUR)]
-    outlines += [(mask, _LIVER_COLOUR if structure == LIVER else structure.colour) for structure, mask in masks.items()]
+    in_order = sorted(masks.items(), key=lambda entry: entry[0] not in SEGMENTS)  # the others are drawn over those
+    outlines += [(mask, _LIVER_COLOUR if structure == LIVER else structure.colour) for structure, mask in in_order]
     middle, corners = scan.grid.corners().mean(axis=0), masks[LIVER].volume.grid.corners()
     low, high = corners.min(axis=0), corners.max(axis=0)
     x, y, z = (low + high) / 2

@@ -10,7 +10,7 @@ from PIL import Image
 
 from ..core.patch import Patch, union
 from ..core.segmentation import Segmentation
-from ..core.structures import LIVER
+from ..core.structures import LIVER, SEGMENTS, SPLEEN
 from ..imaging.filters import smooth
 from ..imaging.resample import resample
 
@@ -32,7 +32,8 @@ class _Hits:
 
 class Solid:
     def __init__(self, masks: Segmentation) -> None:
-        box = union(mask.box for mask in masks.values())
+        solids = {structure: mask for structure, mask in masks.items() if structure not in (SPLEEN, *SEGMENTS)}
+        box = union(mask.box for mask in solids.values())
         tight = masks.grid.crop(box).covering([_SPACING_MM] * 3)
         self.grid = tight.extended(tuple(slice(-4, n + 4) for n in tight.shape))
         sigma = np.clip(0.7 * masks.grid.upright_spacing_mm / _SPACING_MM, 1.3, 3)
@@ -41,7 +42,7 @@ class Solid:
             return smooth(np.pad(resample(mask.on(box).volume, tight).voxels, 4), scale * sigma)
 
         self.liver = blurred(masks[LIVER], 1)
-        self.others = {structure: blurred(mask, 0.6) for structure, mask in masks.items() if structure != LIVER}
+        self.others = {structure: 1.5 * blurred(mask, 0.5) for structure, mask in solids.items() if structure != LIVER}
 
     def picture(self, view: str, paint: Paint | None = None, show_others: bool = True) -> Image.Image:
         """The liver on white. Other structures show through it, as in Moghbel et al., Fig. 10."""
@@ -53,9 +54,14 @@ class Solid:
             colour[seen] = paint(self._points(hits.depth, view)[seen.ravel()])
         pixels = colour * hits.light[..., None]
         pixels += (1 - hits.cover[..., None]) * (255 - pixels)
-        for structure, field in self.others.items() if show_others else ():
-            inner = _cast(field, view)
-            opacity = (inner.cover * np.clip(0.85 - (inner.depth - hits.depth) / 300, 0.5, 0.85))[..., None]
+        inside = {structure: _cast(field, view) for structure, field in self.others.items() if show_others}
+        depths = [np.where(own.cover > 0.5, own.depth, np.inf) for own in inside.values()]
+        nearest = np.min(depths, axis=0, initial=np.inf)
+        if inside:
+            pixels += 0.45 * (255 - pixels)
+        for structure, inner in inside.items():
+            fading = np.clip(0.95 - (inner.depth - hits.depth) / 250, 0.55, 0.95)
+            opacity = (inner.cover * fading * (inner.depth <= nearest))[..., None]
             pixels += opacity * (np.multiply.outer(inner.light, structure.colour) - pixels)
         picture = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
         return picture.resize((picture.width * _ZOOM, picture.height * _ZOOM), Image.Resampling.BICUBIC)

@@ -15,20 +15,23 @@ from ..batches.run import batch
 from ..batches.task import Row
 from ..case.export import write
 from ..case.planning import write_report
-from ..case.results import read_result
+from ..case.saved import read_result
 from ..case.scans import read
 from ..case.session import Session
+from ..core.border import Points
 from ..core.errors import InputError
 from ..core.grid import Grid, Plane
 from ..core.options import Options
 from ..core.patch import Patch
 from ..core.progress import Progress, subtask
 from ..core.result import Lesion, Result
+from ..core.segmentation import Segmentation
 from ..core.structures import LIVER, Structure
 from ..core.volume import Volume
 from ..editing.edits import Edits
 from ..imaging.mesh import Mesh, surface_of
 from ..imaging.resample import mask_on, nearest, on_even_slices
+from ..structures.veins import TREES
 
 Reply = TypeVar("Reply")
 _DISPLAY_MM = 2.0
@@ -43,6 +46,7 @@ class State:
         self._scan = scan
         self._session: Session | None = None
         self._made_from: object = None
+        self._surfaces: dict[Structure, tuple[Patch, Mesh]] = {}
 
     @property
     def scan(self) -> Volume:
@@ -51,11 +55,19 @@ class State:
         return self._scan
 
     def session(self, source: Source, progress: Progress) -> Session:
-        made_from = source.options, source.start and source.start.segmentation.fingerprint()
+        made_from = source.options.liver_alone, source.start and source.start.segmentation.fingerprint()
         if self._session is None or self._made_from != made_from:
             self._session = None  # frees its memory first
             self._session, self._made_from = Session(self.scan, source.options, progress, source.start), made_from
+        self._session.groups = source.options.structures
         return self._session
+
+    def surfaces(self, masks: Segmentation) -> dict[Structure, Mesh]:
+        """An edit changes few structures, so the others keep their surfaces."""
+        for structure, mask in masks.items():
+            if structure not in self._surfaces or not mask.equals(self._surfaces[structure][0]):
+                self._surfaces[structure] = mask, surface_of(mask, _DISPLAY_MM, structure in TREES)
+        return {structure: self._surfaces[structure][1] for structure in masks}
 
 
 @dataclass
@@ -94,11 +106,12 @@ class Segment(Request[Segmented]):
     edits: Edits
     earlier_lesions: tuple[Lesion, ...]
     wants_seeds: bool
+    pins: dict[str, Points] = dataclasses.field(default_factory=dict)
 
     def run(self, state: State, progress: Progress) -> Segmented:
-        session = state.session(self.source, subtask(progress, 0, 0.85))
-        result = session.result(self.edits, subtask(progress, 0.85, 0.95), self.earlier_lesions)
-        surfaces = {structure: surface_of(mask, _DISPLAY_MM) for structure, mask in result.segmentation.items()}
+        session = state.session(self.source, subtask(progress, 0, 0.6))
+        result = session.result(self.edits, subtask(progress, 0.6, 0.95), self.earlier_lesions, self.pins)
+        surfaces = state.surfaces(result.segmentation)
         return Segmented(result, surfaces, session.automatic_seeds() if self.wants_seeds and session.editor else None)
 
 
@@ -141,7 +154,9 @@ class Compare(Request[Compared]):
     def run(self, state: State, progress: Progress) -> Compared:
         reference = self.reference
         if isinstance(reference, Source):
-            unedited = state.session(reference, progress).result().segmentation
+            unedited = (
+                state.session(Source(reference.options.liver_alone, reference.start), progress).result().segmentation
+            )
             reference = unedited.get(LIVER, Patch.zeros(self.liver.grid))
         progress("Comparing", 0.9)
         compared, surface = comparison(self.liver, reference), surface_of(self.liver)

@@ -41,7 +41,7 @@ class Case:
         """The case upright, at this spacing or about its own."""
         with about(f"Line {self.line}"):
             scan = calibrated(read(self.ct))
-            masks = read_mask(self.labels, like=scan.grid).masks
+            masks = read_mask(self.labels, like=scan.grid, whole=False).masks
         own_mm = np.maximum(scan.grid.upright_spacing_mm, _FINEST_MM)
         grid = scan.grid.covering(own_mm if spacing_mm is None else spacing_mm)
         both = masks[LIVER], masks.get(LESIONS, Patch.zeros(masks.grid))

@@ -64,7 +64,7 @@ def test_a_supplied_liver_that_the_field_of_view_cuts_has_no_ratios(phantom):
 
 
 def test_a_mask_of_another_phase_is_for_review(data, tmp_path):
-    folder = data / "unlabelled" / "hcctace_005"
+    folder = data / "unlabelled" / "hcctace_007"
     lib.write(lib.segment(folder / "portal.nii.gz"), tmp_path / "portal.nii.gz")
     assert lib.read_result(folder / "portal.nii.gz", tmp_path / "portal.nii.gz").status == "ok"
     unenhanced = folder / "unenhanced.nii.gz"

@@ -31,6 +31,7 @@ def user():
 def loaded(user, phantom):
     from .driver import add_volume
 
+    user.logic.configure(structures=())  # the liver alone is quicker
     add_volume(phantom.scan)
     user.settle()
     return user

@@ -67,9 +67,9 @@ def test_the_order_of_strokes_does_not_matter_and_saved_edits_repeat_it(segmente
 
 def test_an_added_segment_is_another_label(segmented, phantom):
     segmented.open(segmented.panel.correct)
-    segment_id = segmented.logic.seedsNode.GetSegmentation().AddEmptySegment("", "Spleen")
+    segment_id = segmented.logic.seedsNode.GetSegmentation().AddEmptySegment("", "Graft")
     segmented.paint(segment_id, SPLEEN)
-    assert segmented.logic.resultNode.GetSegmentation().GetSegment("Label_4").GetName() == "Spleen"
+    assert segmented.logic.resultNode.GetSegmentation().GetSegment("Label_4").GetName() == "Graft"
     spleen = segmented.mask("Label_4").voxels
     assert spleen[ball(phantom.scan.grid, SPLEEN, 10)].all() and not (spleen & (phantom.labels.voxels > 0)).any()
 

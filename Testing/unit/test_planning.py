@@ -7,6 +7,7 @@ from LiverRandomWalkLib import Grid, InputError, Patient, Plane, Volume, resect,
 from LiverRandomWalkLib.analysis.cuts import PlaneCut, Runs
 from LiverRandomWalkLib.analysis.lesions import measure_lesions
 from LiverRandomWalkLib.core.patch import Patch
+from LiverRandomWalkLib.core.structures import LESIONS
 from LiverRandomWalkLib.io.markups import read_planes
 from Testing.helpers import AXIS_ORDERS, ball, reordered
 
@@ -119,7 +120,7 @@ def test_a_lesions_diameter_is_axial(order):
     grid = Grid.upright((40, 50, 50), (2, 0.8, 0.8), (-20, -20, -40))
     x, y, z = grid.points(np.indices(grid.shape).reshape(3, -1).T).T
     egg = (((x + y) / 15) ** 2 / 2 + ((x - y) / 8) ** 2 / 2 + (z / 30) ** 2 <= 1).reshape(grid.shape)
-    (lesion,) = measure_lesions(Patch.of(reordered(Volume(egg, grid), *order)), (), new_are_candidates=True)
+    (lesion,) = measure_lesions({LESIONS: Patch.of(reordered(Volume(egg, grid), *order))}, (), new_are_candidates=True)
     assert (
         lesion.diameter_mm == pytest.approx(30, abs=1)
         and lesion.volume_ml == pytest.approx(15.08, rel=0.02)

@@ -10,6 +10,7 @@ from LiverRandomWalkLib.analysis.metrics import Metrics
 from LiverRandomWalkLib.batches.task import Row
 
 from ..scene import results, seeds
+from .borders import Borders
 from .files import Files
 from .inspecting import Inspecting
 from .planning import Planning
@@ -23,10 +24,12 @@ class LiverRandomWalkLogic(ScriptedLoadableModuleLogic):
         self.workspace = Workspace(self.getParameterNode)
         self.segmenting, self.inspecting = Segmenting(self.workspace), Inspecting(self.workspace)
         self.planning = Planning(self.workspace)
+        self.borders = Borders(self.workspace, self.segmenting, self.planning)
         self.files = Files(self.workspace, self.planning)
         # These need no worker, so they are the parts' own.
         self.configure, self.saveEdits = self.workspace.configure, self.files.saveEdits
         self.volumetry, self.acceptLesions = self.planning.volumetry, self.planning.acceptLesions
+        self.acceptSegments = self.borders.setChecked
         self.addPlane, self.resection = self.planning.addPlane, self.planning.resection
 
     @property
@@ -50,6 +53,9 @@ class LiverRandomWalkLogic(ScriptedLoadableModuleLogic):
 
     def resetSeeds(self) -> Any:
         return self.segmenting.resetSeeds().wait()
+
+    def pinBorder(self, key: str, points: Any) -> Any:
+        return self.borders.pin(key, points).wait()
 
     def summary(self) -> dict[str, Any] | None:
         """What `segment --json` prints; None before the first run."""

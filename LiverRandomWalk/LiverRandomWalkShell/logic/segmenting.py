@@ -5,13 +5,14 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
+from LiverRandomWalkLib.core.border import Points
 from LiverRandomWalkLib.core.errors import InputError
 from LiverRandomWalkLib.core.options import Options
 from LiverRandomWalkLib.core.result import Lesion, Record
 from LiverRandomWalkLib.core.structures import LIVER
-from LiverRandomWalkLib.service.requests import Segment, Segmented
+from LiverRandomWalkLib.service.requests import Segment, Segmented, Source
 
-from ..scene import results, roles, seeds, segments, views
+from ..scene import handles, results, roles, seeds, segments, views
 from ..scene.frames import Frame
 from ..worker import Job
 from .inspecting import COMPARISON, removeExplanations
@@ -28,14 +29,18 @@ class Segmenting:
 
     def segment(self) -> Job[Any]:
         """Segment with the current settings, keeping all strokes. Gives the result node, or None if it failed."""
-        return self._run(self.workspace.options())
+        options = self.workspace.options()
+        if not options.structures or self.workspace.node(results.RESULT) is not None:
+            return self._run(options, isNew=True)
+        self._run(options, isNew=True, liverAlone=True)  # it is shown while the rest is found
+        return self._run(options)
 
     def update(self) -> Job[Any]:
         """Bring the result up to date with the seeds, by the settings that made them."""
         if self.workspace.node(seeds.ROLE) is None:
             raise InputError("There are no seeds yet. Segment the liver first.")
         if self._update is None or not self.workspace.worker.isWaiting(self._update):  # it reads the newest seeds
-            self._update = self._run(None)
+            self._update = self._run()
         return self._update
 
     def keepUp(self) -> None:
@@ -53,7 +58,7 @@ class Segmenting:
 
     def dropCorrection(self) -> Job[Any]:
         """Segment a corrected batch row afresh. Its file stays as it is."""
-        roles.remove(self.workspace.volume, results.CORRECTION)
+        roles.remove(self.workspace.volume, results.CORRECTION, handles.ROLE)
         return self.segment()
 
     def isOutdated(self) -> bool:
@@ -68,7 +73,13 @@ class Segmenting:
         failure = roles.stored(self.workspace.volume, "Failure")
         return failure and Record.from_summary(failure)
 
-    def _run(self, options: Options | None) -> Job[Any]:
+    def pins(self) -> dict[str, Points]:
+        """The points that the user has put each border through."""
+        volume = self.workspace.volume
+        return {key: handles.pinsOf(node, Frame(volume)) for key, node in handles.nodesOf(volume).items()}
+
+    def _run(self, options: Options | None = None, isNew: bool = False, liverAlone: bool = False) -> Job[Any]:
+        """`isNew` brings new automatic seeds, and centres the views."""
         workspace, source = self.workspace, self.workspace.source(options)
 
         def ask(frame: Frame) -> Segment:
@@ -76,11 +87,12 @@ class Segmenting:
             if node is not None and not seeds.fits(node, frame):
                 for role in (seeds.ROLE, results.RESULT, results.CORRECTION):
                     roles.release(workspace.node(role), "(of the earlier volume)")
+                roles.remove(frame.volume, handles.ROLE)
                 node, source.start = None, None
             roles.followVolume(frame)
             self._seen = (None,) if node is None else segments.stamp(node)
-            wantsSeeds = node is None or options is not None
-            return Segment(source, seeds.edits(node, frame), self._earlierLesions(), wantsSeeds)
+            asked = Source(source.options.liver_alone, source.start) if liverAlone else source
+            return Segment(asked, seeds.edits(node, frame), self._earlierLesions(), node is None or isNew, self.pins())
 
         def finish(frame: Frame, reply: Segmented) -> Any:
             self._applied = self._seen
@@ -92,7 +104,7 @@ class Segmenting:
                     self._seen = self._applied = segments.stamp(workspace.node(seeds.ROLE))
                 roles.store(workspace.node(seeds.ROLE), "Options", vars(source.options))
             node = self._show(frame, reply)
-            if node is not None and options is not None:
+            if node is not None and isNew:
                 views.centreOn(frame, reply.result.segmentation[LIVER].volume.grid.corners().mean(axis=0))
             return node
 
@@ -113,6 +125,8 @@ class Segmenting:
         if not result.segmentation:
             roles.release(old, "(earlier result)")  # it must not pass for the result of this run
             return None
+        if old is not None and results.storedRecord(old).borders == result.borders:
+            result = result.with_segments_checked(results.storedRecord(old).segments_checked)
         if old is not None and self.workspace.snapshot().isEditedByHand:
             roles.release(old, "(edited by hand)")
         node = results.write(frame, result, reply.surfaces)

@@ -10,7 +10,7 @@ import slicer
 
 from LiverRandomWalkLib.analysis.clinical import Patient
 from LiverRandomWalkLib.core.errors import InputError
-from LiverRandomWalkLib.core.options import METHOD_OPTIONS, METHODS, Options
+from LiverRandomWalkLib.core.options import METHOD_OPTIONS, METHODS, Options, groups_of
 from LiverRandomWalkLib.core.volume import Volume
 from LiverRandomWalkLib.imaging.hounsfield import calibrated
 from LiverRandomWalkLib.io.paths import resolved
@@ -21,8 +21,10 @@ from ..scene import results, roles, seeds, segments
 from ..scene.frames import Frame
 from ..worker import Job, Worker
 
+#: What the setting `structures` can hold. Lesions have a setting of their own.
+ANATOMY = ("segments", "veins", "spleen")
 #: What the parameter node holds, as JSON, with the defaults.
-SETTINGS: dict[str, Any] = {**vars(Options()), "followSeeds": True}
+SETTINGS: dict[str, Any] = {**vars(Options()), "lesions": True, "structures": ANATOMY, "followSeeds": True}
 #: What belongs to one patient, and so is stored on the volume.
 CASE_SETTINGS: dict[str, Any] = {**vars(Patient()), "keep": "behind", "case": ""}
 Reply = TypeVar("Reply")
@@ -60,6 +62,9 @@ class Workspace:
 
     def configure(self, **values: Any) -> None:
         """Set any of `SETTINGS` and `CASE_SETTINGS`. They are saved with the scene."""
+        if "structures" in values:
+            groups = groups_of(values["structures"])
+            values = {"lesions": "lesions" in groups, **values, "structures": [g for g in groups if g in ANATOMY]}
         for name, value in values.items():
             if name in SETTINGS:
                 self.parameterNode().SetParameter(name, json.dumps(value, default=str))

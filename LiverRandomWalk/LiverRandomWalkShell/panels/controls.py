@@ -134,9 +134,11 @@ class Section:
 
 
 def tableText(rows: Iterable[Sequence[str]]) -> str:
-    row = '<tr><td>{}</td><td align="right">{}</td></tr>'
-    cells = "".join(row.format(html.escape(name), html.escape(value)) for name, value in rows)
-    return f'<table width="100%">{cells}</table>'
+    lines = []
+    for name, *values in rows:
+        cells = "".join(f'<td align="right">{html.escape(value)}</td>' for value in values)
+        lines.append(f"<tr><td>{html.escape(name)}</td>{cells}</tr>")
+    return f'<table width="100%">{"".join(lines)}</table>'
 
 
 def askFile(title: str, filters: Mapping[str, str]) -> str:

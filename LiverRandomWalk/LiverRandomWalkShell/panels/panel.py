@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from typing import Any
 
 import qt
@@ -12,6 +14,8 @@ from LiverRandomWalkLib.core.errors import LiverRandomWalkError
 from LiverRandomWalkLib.core.result import DEFINITION, DISCLAIMER
 
 from ..logic.logic import LiverRandomWalkLogic
+from ..scene import handles
+from .borders import SegmentsSection
 from .controls import Section
 from .files import BatchSection, ExportSection
 from .inspecting import CompareSection, ExplainSection
@@ -27,6 +31,7 @@ class Panel:
         self.logic = logic = LiverRandomWalkLogic()
         self.main = MainSection(layout, logic, beforeSegmenting=lambda: self.settings.takeModel())
         self.settings, self.correct = SettingsSection(layout, logic), CorrectSection(layout, logic)
+        self.segments = SegmentsSection(layout, logic)
         self.volumes, self.resection = VolumesSection(layout, logic), ResectionSection(layout, logic)
         self.explain, self.compare = ExplainSection(layout, logic), CompareSection(layout, logic)
         self.export, self.batch = ExportSection(layout, logic, self.compare.chosen), BatchSection(layout, logic)
@@ -48,6 +53,7 @@ class Panel:
     def exit(self) -> None:
         self.logic.workspace.listeners.clear()
         self.correct.detach()
+        self.logic.borders.isDragging = False
         self._observe([])
         self._timer.stop()
 
@@ -76,6 +82,15 @@ class Panel:
             return
         for section in self.sections:
             section.refresh()
+        with contextlib.suppress(LiverRandomWalkError):  # the main section shows it
+            self._observe(events + self._nodeEvents())  # a section may have made handles
+            self.logic.borders.keepUp()
+
+    def _onEvent(self, caller: Any, event: Any, kind: int) -> None:
+        markups = slicer.vtkMRMLMarkupsNode
+        if kind in (markups.PointStartInteractionEvent, markups.PointEndInteractionEvent):
+            self.logic.borders.isDragging = kind == markups.PointStartInteractionEvent
+        self.schedule()
 
     def _nodeEvents(self) -> list[tuple[Any, int]]:
         logic, segmentation = self.logic, slicer.vtkSegmentation
@@ -83,6 +98,10 @@ class Panel:
         moved = (slicer.vtkMRMLMarkupsNode.PointModifiedEvent, vtk.vtkCommand.ModifiedEvent)
         pairs = [(node, event) for node in (logic.seedsNode, logic.resultNode) for event in edited]
         pairs += [(node, event) for node in logic.planning.planeNodes for event in moved]
+        markups = slicer.vtkMRMLMarkupsNode
+        dragged = [markups.PointStartInteractionEvent, markups.PointEndInteractionEvent, markups.PointModifiedEvent]
+        dragged += [markups.PointPositionDefinedEvent, markups.PointRemovedEvent]
+        pairs += [(node, event) for node in handles.nodesOf(logic.volume).values() for event in dragged]
         pairs.append((logic.volume, slicer.vtkMRMLTransformableNode.TransformModifiedEvent))
         return [pair for pair in pairs if pair[0] is not None]
 
@@ -90,7 +109,7 @@ class Panel:
         for pair in set(self._observed) - set(pairs):
             pair[0].RemoveObserver(self._observed.pop(pair))
         for subject, event in set(pairs) - set(self._observed):
-            self._observed[subject, event] = subject.AddObserver(event, self.schedule)
+            self._observed[subject, event] = subject.AddObserver(event, functools.partial(self._onEvent, kind=event))
 
 
 def _isScan(node: Any) -> bool:

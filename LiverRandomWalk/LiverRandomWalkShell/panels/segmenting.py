@@ -14,8 +14,10 @@ from LiverRandomWalkLib.analysis.volumetry import amount
 from LiverRandomWalkLib.core.errors import LiverRandomWalkError
 from LiverRandomWalkLib.core.options import METHOD_OPTIONS, METHODS
 from LiverRandomWalkLib.core.result import FAILED, OK, REVIEW, STATUS_MEANINGS, Record
+from LiverRandomWalkLib.core.structures import SEGMENTS
 
 from ..logic.logic import LiverRandomWalkLogic as Logic
+from ..logic.workspace import ANATOMY
 from ..scene import results, views
 from ..scene.frames import Frame
 from .controls import Section, askFile
@@ -31,7 +33,7 @@ class MainSection(Section):
         # The box also changes its node by itself, as when a scene opens. Only the user's choice counts.
         onChosen = self.acting(lambda: self.workspace.setVolume(self.volume.currentNode()))
         self.volume.connect("nodeActivated(vtkMRMLNode*)", onChosen)
-        tip = "Find the liver. Your strokes are kept."
+        tip = "Find the liver, then its lesions, segments and veins, and the spleen. Your corrections are kept."
         self.segment = self.button("Segment liver", tip, beforeSegmenting, logic.segmenting.segment)
         self.segment.minimumHeight = 36
         self.progress = self.add("", qt.QProgressBar(), "How far the computation is.")
@@ -75,7 +77,10 @@ class MainSection(Section):
         lines += [item(str(lesion), lesion.point) for lesion in lesions[:_LISTED_LESIONS]]
         if len(lesions) > _LISTED_LESIONS:
             lines.append(f"and {len(lesions) - _LISTED_LESIONS} smaller ones")
-        lines += [item(f"{structure.name}: {ml:.1f} mL", None) for structure, ml in record.structures_ml.items()]
+        others = {structure: ml for structure, ml in record.structures_ml.items() if structure not in SEGMENTS}
+        segments = [f"{own.name.split()[-1]} {ml:.0f}" for own, ml in record.structures_ml.items() if own in SEGMENTS]
+        lines += [item(f"Segments, mL: {', '.join(segments)}", None)] if segments else []
+        lines += [item(f"{structure.name}: {ml:.1f} mL", None) for structure, ml in others.items()]
         return lines + [f"<i>{html.escape(note)}</i>" for note in record.notes]
 
 
@@ -85,6 +90,7 @@ class SettingsSection(Section):
         described = "\n".join(f"{name}: {method.description}" for name, method in METHODS.items())
         self.method = self.choice("Method:", described, "method", {name: name for name in METHODS})
         self.lesions = self.switch("Find lesion candidates", "Mark what may be lesions. It is no diagnosis.", "lesions")
+        self.groups = {name: self.tickBox(f"Find the {name}", "After the liver.", self.onGroups) for name in ANATOMY}
         alphaTip = "The weight of the probability image. 0 is the plain walker."
         self.alpha = self.number("Alpha:", alphaTip, "alpha", (-0.01, 1), 2)
         self.beta = self.number("Beta:", "How strongly edges stop the walker.", "beta", (-1, 5000), 0)
@@ -93,11 +99,17 @@ class SettingsSection(Section):
         self.bind("model", lambda path: setattr(self.model, "currentPath", path or ""))
         self.label("Changes take effect at the next <i>Segment liver</i>.")
 
+    def onGroups(self, isOn: bool) -> None:
+        chosen = [name for name, box in self.groups.items() if box.checked]
+        self.workspace.configure(structures=chosen, lesions=self.lesions.checked)
+
     def takeModel(self) -> None:
         """The field sends no signal when it is emptied, so this is also called before each run."""
         self.workspace.configure(model=self.model.currentPath or None)
 
     def show(self) -> None:
+        for name, box in self.groups.items():
+            box.checked = name in self.workspace.setting("structures")
         for name in METHOD_OPTIONS:
             getattr(self, name).enabled = name in METHODS[self.workspace.setting("method")].options
 
@@ -106,7 +118,7 @@ class CorrectSection(Section):
     def __init__(self, layout: Any, logic: Logic) -> None:
         super().__init__(layout, logic, "Correct")
         self._attached: tuple[Any, int] | None = None  # the editor's parameter node, and our observer of it
-        self.label("Choose a segment, then paint a dab in the error. Add a segment for another organ.")
+        self.label("Choose a segment, then paint a dab in the error. On a vein, a dab takes the whole branch.")
         self.editor = editor = self.add("", slicer.qMRMLSegmentEditorWidget(), "Paint and erase seeds.")
         editor.segmentationNodeSelectorVisible = editor.sourceVolumeNodeSelectorVisible = False
         editor.switchToSegmentationsButtonVisible = editor.show3DButtonVisible = False

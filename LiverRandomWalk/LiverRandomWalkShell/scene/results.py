@@ -14,7 +14,7 @@ import slicer
 from LiverRandomWalkLib.case.results import joined_with, result_of
 from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.core.result import Record, Result
-from LiverRandomWalkLib.core.structures import CANDIDATES_NAME, LESIONS, LIVER, Structure
+from LiverRandomWalkLib.core.structures import CANDIDATES_NAME, LESIONS, LIVER, SEGMENTS, SPLEEN, Structure
 from LiverRandomWalkLib.imaging.mesh import Mesh
 from LiverRandomWalkLib.io.segments import read_segments
 from LiverRandomWalkLib.landmarks.overview import Overview
@@ -63,33 +63,59 @@ def write(frame: Frame, result: Result, surfaces: Mapping[Structure, Mesh], role
     title = "liver" if role == RESULT else "saved correction"
     node = roles.ensure(frame.volume, role, "vtkMRMLSegmentationNode", title)
     segmentation, masks = node.GetSegmentation(), {s.segment_id: mask for s, mask in result.segmentation.items()}
-    polyData = {structure: polyDataOf(mesh, frame) for structure, mesh in surfaces.items()}
+    checksum, earlier = _checksum(masks), roles.stored(node, "Checksum") or {}
+    if role != RESULT or not np.allclose(roles.stored(node, "IjkToRas"), frame.ijkToRas):
+        earlier = {}
+    added = [structure for structure in result.segmentation if segmentation.GetSegment(structure.segment_id) is None]
     with slicer.util.NodeModify(node):
         roles.place(node, frame.volume)
         node.SetReferenceImageGeometryParameterFromVolumeNode(frame.volume)
         for segmentId in set(segmentsIn(node)) - set(masks):
             segmentation.RemoveSegment(segmentId)
+        polyData = {key: segment.GetRepresentation(SURFACE) for key, segment in segmentsIn(node).items()}
         for structure, mask in result.segmentation.items():
-            image = labelmapOf(mask, frame)
-            if segmentation.GetSegment(structure.segment_id) is None:
-                surface = {SURFACE: polyData[structure]} if structure in polyData else {}
-                addSegment(node, structure.segment_id, structure, {LABELMAP: image, **surface})
-            setLabelmap(segmentation.GetSegment(structure.segment_id), image)
+            key = structure.segment_id
+            if structure not in added and earlier.get(key) == checksum[key] and _hasOwnLabelmap(node, key):
+                continue
+            image, polyData[key] = labelmapOf(mask, frame), None
+            if structure in surfaces:
+                polyData[key] = polyDataOf(surfaces[structure], frame)
+            if structure in added:
+                addSegment(
+                    node, key, structure, {LABELMAP: image, **({SURFACE: polyData[key]} if polyData[key] else {})}
+                )
+            setLabelmap(segmentation.GetSegment(key), image)
         # Tells the views and the storage of the new labelmaps, and drops the old surfaces.
         segmentation.GetSegment(LIVER.segment_id).GetRepresentation(LABELMAP).Modified()
-        for structure, surface in polyData.items():
-            segmentation.GetSegment(structure.segment_id).AddRepresentation(SURFACE, surface)
+        for key in (key for key in polyData if polyData[key] is not None):
+            segmentation.GetSegment(key).AddRepresentation(SURFACE, polyData[key])
         if role == RESULT:
             node.CreateClosedSurfaceRepresentation()
-        roles.store(node, "Checksum", _checksum(masks))
+        roles.store(node, "Checksum", checksum)
         roles.store(node, "VoxelMl", frame.grid.voxel_ml)
         storeRecord(node, result)
-    display = node.GetDisplayNode()
-    display.SetPreferredDisplayRepresentationName3D(SURFACE)
-    display.SetSegmentOpacity3D(LIVER.segment_id, 0.4 if len(masks) > 1 else 1.0)  # what lies inside shows through
-    display.SetSegmentOpacity2DFill(LIVER.segment_id, 0.35)
-    display.SetVisibility3D(role == RESULT)
+    _style(node.GetDisplayNode(), list(result.segmentation), added)
+    node.GetDisplayNode().SetVisibility3D(role == RESULT)
     return node
+
+
+def _hasOwnLabelmap(node: Any, segmentId: str) -> bool:
+    """Saving a scene packs segments into shared labelmaps, which would keep the old voxels of their neighbours."""
+    return not node.GetSegmentation().IsSharedBinaryLabelmap(segmentId)
+
+
+def _style(display: Any, structures: list[Structure], added: list[Structure]) -> None:
+    """Veins and lesions show through the liver. In the slices, segments are tinted and leave the veins in view."""
+    display.SetPreferredDisplayRepresentationName3D(SURFACE)
+    display.SetSegmentOpacity3D(LIVER.segment_id, 0.3 if len(structures) > 1 else 1.0)
+    display.SetSegmentOpacity2DFill(LIVER.segment_id, 0.0 if set(structures) & set(SEGMENTS) else 0.35)
+    showsSegments = not display.GetSegmentVisibility3D(LIVER.segment_id)
+    if showsSegments and not set(structures) & set(SEGMENTS):
+        display.SetSegmentVisibility3D(LIVER.segment_id, True)
+    for structure in set(added) & {SPLEEN, *SEGMENTS}:
+        display.SetSegmentOpacity2DFill(structure.segment_id, 0.25)
+        display.SetSegmentOpacity3D(structure.segment_id, 0.5 if structure == SPLEEN else 0.85)
+        display.SetSegmentVisibility3D(structure.segment_id, structure == SPLEEN or showsSegments)
 
 
 def storeRecord(node: Any, record: Record) -> None:

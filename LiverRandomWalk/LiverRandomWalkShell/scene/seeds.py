@@ -19,7 +19,7 @@ from LiverRandomWalkLib.core import structures
 from LiverRandomWalkLib.core.errors import InputError
 from LiverRandomWalkLib.core.grid import box_of, shape_of, start_of
 from LiverRandomWalkLib.core.patch import Patch, union
-from LiverRandomWalkLib.core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, Structure
+from LiverRandomWalkLib.core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, NOT_OTHER, Structure
 from LiverRandomWalkLib.editing.edits import Edits
 from LiverRandomWalkLib.walker.solve import INSIDE, OUTSIDE
 
@@ -33,6 +33,7 @@ _STANDARD = {
     "Liver": (LIVER, "Liver", (255, 210, 0)),
     "Background": (NOT_LIVER, "Not liver", NOT_LIVER.colour),
     "Lesion": (LESIONS, "Lesion", (60, 220, 90)),
+    **{f"Seeds.{own.key}": (own, own.name, own.colour) for own in (*structures.VEINS, structures.SPLEEN, NOT_OTHER)},
     "AutomaticLiver": (LIVER, "Automatic: liver", (235, 200, 120)),
     "AutomaticBackground": (NOT_LIVER, "Automatic: not liver", (120, 160, 210)),
 }
@@ -44,7 +45,7 @@ def setAutomatic(frame: Frame, automatic: Patch) -> bool:
     node = roles.find(frame.volume, ROLE)
     packed = base64.b64encode(zlib.compress(np.ascontiguousarray(automatic.voxels).data, 2)).decode()
     stored = {"box": [[span.start, span.stop] for span in automatic.box], "voxels": packed}
-    if roles.stored(node, "Automatic") == stored:
+    if roles.stored(node, "Automatic") == stored and set(_STANDARD) <= set(segmentsIn(node)):
         return False
     kept = edits(node, frame)
     if node is None:
@@ -121,6 +122,7 @@ def _brushes(node: Any) -> dict[str, Structure]:
         labels = {**{key: LESIONS.label for key in segments if key not in _STANDARD}, **labels}
     for key, segment in ((key, segments[key]) for key in segments if key not in _STANDARD):
         named = structures.identify(segment.GetName())
+        named = None if named in structures.SEGMENTS else named  # those follow their borders, and are not painted
         if named is None and key not in labels:
             free = set(structures.OTHER_LABELS) - {*labels.values(), *(known.label for known in structures.STRUCTURES)}
             if not free:

@@ -10,7 +10,7 @@ from pydicom.uid import CTImageStorage
 from pydicom.valuerep import format_number_as_ds
 
 from ... import __version__
-from ...core.grid import Grid
+from ...core.grid import Grid, start_of
 from ...core.patch import union
 from ...core.result import AUTOMATIC, MANUAL, Result
 from ...core.segmentation import Segmentation
@@ -73,12 +73,13 @@ def _untilted(masks: Segmentation) -> tuple[Grid, np.ndarray]:
     shifts = np.rint(np.outer(np.arange(grid.shape[0]), shift_per_slice)).astype(int)
     affine[:3, 3] += affine[:3, 1:3] @ shifts.min(axis=0)
     shifts -= shifts.min(axis=0)
-    rows, columns = grid.shape[1:]
-    frames = np.zeros((grid.shape[0], *(shifts.max(axis=0) + (rows, columns)), len(masks)), np.uint8)
-    for number, mask in enumerate(masks.values()):
-        for frame, plane, (row, column) in zip(frames, mask.on(box).voxels, shifts):
-            frame[row : row + rows, column : column + columns, number] = plane
-    return Grid(frames.shape[:3], affine), frames
+    # Only the masks' own boxes are written to, so the system never has to provide most of this memory.
+    frames = np.zeros((len(masks), grid.shape[0], *(shifts.max(axis=0) + grid.shape[1:])), np.uint8)
+    for own, mask in zip(frames, masks.values()):
+        for index, plane in enumerate(mask.voxels, mask.box[0].start - box[0].start):
+            row, column = shifts[index] + start_of(mask.box)[1:]
+            own[index, row : row + plane.shape[0], column : column + plane.shape[1]] = plane
+    return Grid(frames.shape[1:], affine), np.moveaxis(frames, 0, -1)
 
 
 def _template(grid: Grid, study: Dataset, series_uid: str, image: SourceImage) -> Dataset:

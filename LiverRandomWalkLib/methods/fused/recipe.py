@@ -39,17 +39,16 @@ def predict(overview: Overview, options: Options, progress: Progress) -> Predict
     progress("Random walker", 0.8)
     seeds, probability = sure_seeds(logit), sigmoid(logit)
     liver = walk_band(scan, seeds, [probability, 1 - probability], probability).probability(INSIDE)
-    probabilities = {LIVER: liver}
-    if options.lesions:
-        progress("Looking for lesions", 0.9)
+
+    def lesions() -> np.ndarray:
         candidates = boosted(context, context.lesion_logit, context.lesion_band(), model.part("lesion"))
-        probabilities[LESIONS] = walk_lesions(scan, liver, without_vessels(scan, candidates, context.parenchyma[0]))
+        return walk_lesions(scan, liver, without_vessels(scan, candidates, context.parenchyma[0]))
 
     limits = FusedDescription.of(model.record).limits
     doubts = evidence.stage_doubts(context.liver_logit, probability, context.image.like(liver), limits)
     findings = (*evidence.second_liver(net), *doubts)
     logits = {LIVER: logit, LESIONS: context.lesion_logit}
-    return Prediction(context.image, logits, probabilities, seeds, probability, findings, model.version)
+    return Prediction(context.image, logits, {LIVER: liver}, seeds, probability, findings, model.version, lesions)
 
 
 def boosted(context: Context, baseline: np.ndarray, band: np.ndarray, model: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The scripts that make the shipped models. Run each as `python -m training.NAME`."""
