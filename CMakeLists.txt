@@ -17,7 +17,8 @@ include(${Slicer_USE_FILE})
 # Slicer's macro installs only files below the folder that calls it, so the library is listed here.
 file(GLOB_RECURSE library_scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" LiverRandomWalkLib/*.py)
 file(GLOB_RECURSE library_resources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
-  LiverRandomWalkLib/*.npz LiverRandomWalkLib/*.css Resources/*.png docs/*.md docs/*.png docs/*.svg)
+  LiverRandomWalkLib/*.npz LiverRandomWalkLib/*.css LiverRandomWalkLib/*.js
+  Resources/*.png docs/*.md docs/*.png docs/*.svg)
 slicerMacroBuildScriptedModule(NAME LiverRandomWalkLib SCRIPTS ${library_scripts} RESOURCES ${library_resources} LICENSE.txt)
 
 add_subdirectory(LiverRandomWalk)

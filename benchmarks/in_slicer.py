@@ -21,6 +21,8 @@ from Testing.in_slicer.driver import User, add_volume
 
 from .timing import seconds
 
+from LiverRandomWalkShell.logic.workspace import ANATOMY  # isort: skip
+
 
 def _grow_cut(folder: Path) -> float:
     """A full run in the box around the liver, from seeds deep inside and outside it."""
@@ -40,9 +42,50 @@ def _grow_cut(folder: Path) -> float:
     return seconds(grow.Update)
 
 
+def _anatomy_and_plans(user: User) -> dict[str, float]:
+    logic, panel = user.logic, user.panel
+    logic.planning.removeLastPlane()
+    logic.configure(method="fused", structures=ANATOMY, lesions=True)
+    panel.correct.box.collapsed = panel.resection.box.collapsed = True
+    slicer.mrmlScene.RemoveNode(logic.seedsNode)
+    times = {"segment, all structures": seconds(lambda: user.click(panel.main.segment))}
+    user.open(panel.segments)
+    handles = logic.borders.show("right_left")
+
+    def drag() -> None:
+        handles.SetNthControlPointPosition(0, *np.add(handles.GetNthControlPointPosition(0), (2, 0, 0)))
+        user.settle()
+
+    handles.InvokeEvent(handles.PointStartInteractionEvent)
+    times["border drag"] = seconds(drag, 7)
+    handles.InvokeEvent(handles.PointEndInteractionEvent)
+    times["border let go"] = seconds(user.settle)
+    panel.segments.box.collapsed = True
+    buttons = list(user.open(panel.resection).operations.values())
+    times["first plan"] = seconds(lambda: user.click(buttons.pop()))
+    times["change of plan"] = seconds(lambda: user.click(buttons.pop()), len(buttons))
+    return times
+
+
+def _review(user: User, folder: Path) -> float:
+    """From the click until the next case is in the panel."""
+    (folder / "review.csv").write_text("id,path\n" + "".join(f"{number},ct.nii.gz\n" for number in range(4)))
+    logic, section, waits = user.logic, user.panel.approval, []
+    logic.openRow(logic.batch(str(folder / "review.csv"), str(folder / "review"))[0])
+    section.reviewer.text = "Benchmark"
+    for _ in range(3):
+        user.settle()
+        start, shown = time.perf_counter(), logic.volume
+        user.click(section.approve, settle=False)
+        user.settle(lambda: logic.volume is not shown and not user.panel._timer.isActive())  # noqa: B023
+        waits.append(time.perf_counter() - start)
+    return float(np.median(waits))
+
+
 def main(folder: Path) -> dict[str, float]:
     user, times = User(), {}
     logic = user.logic
+    logic.configure(structures=())
     add_volume(read(folder / "ct.nii.gz"))
     user.settle(lambda: logic.volume is not None and user.worker._running is None)
     times["segment, fused"] = seconds(lambda: user.click(user.panel.main.segment))
@@ -84,6 +127,8 @@ def main(folder: Path) -> dict[str, float]:
     ):
         logic.configure(method=method, lesions=lesions)
         times[name] = seconds(logic.segment)
+    times.update(_anatomy_and_plans(user))
+    times["approve, save and next"] = _review(user, folder)
     if "--grow-cut" in sys.argv:
         times["Slicer's grow-cut, usual scan"] = _grow_cut(folder)
     user.close()

@@ -26,6 +26,7 @@ from .scans import Labelled, markdown, test_scans
 from .timing import COMMAND, process, seconds
 
 _AGREEMENT = 0.995
+_CNN = "CNN peer, liver alone"
 
 
 def _cnn(cases: list[Labelled]) -> str:
@@ -33,33 +34,24 @@ def _cnn(cases: list[Labelled]) -> str:
     for case in cases:
         with tempfile.TemporaryDirectory() as folder:
             ct, mask = Path(shutil.copy(case.folder / "ct.nii.gz", folder)), Path(folder, "liver.nii.gz")
-            ours = process(*COMMAND, "segment", ct, "-o", mask, repeats=5)
-            floor = process(
-                sys.executable,
-                "-c",
-                f"import numpy, scipy.ndimage, SimpleITK; SimpleITK.ReadImage({str(ct)!r})",
-                repeats=3,
-            )
-            rows.append(
-                [case.name, "`segment`", f"{ours[0]:.2f}", f"{ours[1]:.0f}", f"{evaluate(mask, case.labels).dice:.3f}"]
-            )
-            rows.append(["", "floor: start Python, import, read", f"{floor[0]:.2f}", f"{floor[1]:.0f}", ""])
+            segmenting = (*COMMAND, "segment", ct, "-o", mask)
+            reading = f"import numpy, scipy.ndimage, SimpleITK; SimpleITK.ReadImage({str(ct)!r})"
+            costs = {
+                "floor: start Python, import, read": process(sys.executable, "-c", reading, repeats=3),
+                "`segment --structures all`": process(*segmenting, "--structures", "all", repeats=5),
+                "`segment`": process(*segmenting, repeats=5),
+            }
+            masks = {"`segment`": mask, _CNN: Path(f"{ct}_cnn_pred_liver.nii.gz")}
             if peer:
-                theirs = process(
-                    peer,
-                    "-m",
-                    "pyliverlesionseg.predict_liver_lesion_seg",
-                    ct,
-                    "--seg_liver",
-                    "--input_nifti",
-                    "--Modality",
-                    "CT",
+                arguments = ("--seg_liver", "--input_nifti", "--Modality", "CT")
+                costs[_CNN] = process(peer, "-m", "pyliverlesionseg.predict_liver_lesion_seg", ct, *arguments)
+            for name, (taken, peak_mb) in costs.items():
+                ratios = (
+                    [f"{theirs / ours:.1f}" for theirs, ours in zip(costs[_CNN], costs[name])] if peer else ["", ""]
                 )
-                score = evaluate(f"{ct}_cnn_pred_liver.nii.gz", case.labels).dice
-                rows.append(
-                    ["", "CNN peer", *(f"{a:.0f} ({a / b:.1f} times)" for a, b in zip(theirs, ours)), f"{score:.3f}"]
-                )
-    return markdown(["scan", "whole process", "seconds", "peak MB", "Dice"], rows)
+                score = f"{evaluate(masks[name], case.labels).dice:.3f}" if name in masks else ""
+                rows.append([case.name, name, f"{taken:.2f}", f"{peak_mb:.0f}", *ratios, score])
+    return markdown(["scan", "whole process", "seconds", "peak MB", "times faster", "times less memory", "Dice"], rows)
 
 
 def _walker_row(name: str, image: np.ndarray, seeds: np.ndarray) -> list[object]:

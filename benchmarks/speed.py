@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 
 import LiverRandomWalkLib as lib
-from LiverRandomWalkLib.analysis.cuts import PlaneCut
 from LiverRandomWalkLib.analysis.metrics import comparison
-from LiverRandomWalkLib.analysis.resection import Planner
+from LiverRandomWalkLib.analysis.planner import Planner
+from LiverRandomWalkLib.analysis.resection import resection_of
 from LiverRandomWalkLib.case.session import Session
 from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.core.structures import LIVER, NOT_LIVER
@@ -59,6 +59,7 @@ def _python(folder: Path) -> dict[str, float]:
     for method in ("fused", "texture", "anatomy"):
         times[f"segment, {method}"] = seconds(functools.partial(lib.segment, scan, method=method))
     times["segment with lesions"] = seconds(lambda: lib.segment(scan, lesions=True))
+    times["segment, all structures"] = seconds(lambda: lib.segment(scan, structures="all"))
     session = Session(scan)
     result = edited = session.result()
     edits, edit_times, strokes = None, [], []
@@ -82,17 +83,15 @@ def _python(folder: Path) -> dict[str, float]:
         distances.at(surface_of(result.segmentation[LIVER]).points)
 
     times["distance map"] = seconds(distance_map)
-    planner, plane = (
-        Planner(result),
-        lib.Plane(tuple(result.segmentation[LIVER].volume.grid.corners().mean(axis=0)), (1, 0.3, 0)),
-    )
-    times["plane"] = seconds(lambda: planner.resection(PlaneCut.keeping("left", [plane], planner.liver)), 5)
+    planner, centre = Planner(result), result.segmentation[LIVER].volume.grid.corners().mean(axis=0)
+    planes = [lib.Plane(tuple(centre + shift_mm), (1, 0.3, 0)) for shift_mm in range(6)]
+    times["plane"] = seconds(lambda: resection_of(planner, lib.Plan(planes=(planes.pop(),), keep="left")), 5)
     for suffix, kind in _EXPORTS.items():
         times[f"export {suffix.strip()}"] = seconds(
             functools.partial(lib.write, result, folder / f"liver{suffix}", format=kind)
         )
     times["report"] = seconds(
-        lambda: lib.write_report(scan, result, folder / "r.html", planes=[plane], keep="left", reference=reference)
+        lambda: lib.write_report(scan, result, folder / "r.html", planes=planes, keep="left", reference=reference)
     )
     return times
 
@@ -109,6 +108,8 @@ def _command_line(folder: Path) -> dict[str, tuple[float, float]]:
             for method in ("fused", "texture", "anatomy")
         },
         "segment with lesions": ["segment", ct, "-o", out, "--lesions"],
+        "segment, all structures": ["segment", ct, "-o", folder / "all.nii.gz", "--structures", "all"],
+        "right hepatectomy": ["measure", ct, folder / "all.nii.gz", "--remove", "right-hepatectomy"],
         "segment from DICOM": ["segment", folder / "dicom", "-o", out],
         "seed edit": ["segment", ct, "-o", out, "--seeds", folder / "seeds.nii.gz"],
         "evaluate": ["evaluate", mask, reference],

@@ -14,6 +14,7 @@ import slicer
 from PIL import Image
 
 from LiverRandomWalkLib import make_phantom, read
+from LiverRandomWalkLib.phantom import LEFT_LOBE
 from Testing.in_slicer.adapter.rendering import SliceView, ThreeDView
 from Testing.in_slicer.driver import User, add_volume
 
@@ -30,8 +31,9 @@ def main(folder: Path, *paths: str) -> None:
     user.click(panel.main.segment)
 
     def save(name: str, *views: np.ndarray) -> None:
-        user.window.resize(430, 900 if name == "slicer.png" else 1060)
-        user.settle()
+        for _ in range(5):  # each pass lays out one level of the panel
+            user.window.resize(400, user.window.heightForWidth(400))
+            user.settle()
         user.window.grab().save(str(folder / name))
         with Image.open(folder / name) as side:
             sheet = Image.new("RGB", (side.width + 600, max(side.height, 450 * len(views))), (239, 239, 239))
@@ -45,22 +47,21 @@ def main(folder: Path, *paths: str) -> None:
         Image.fromarray(solid.look_at(logic.resultNode, 620)).save(folder / name, optimize=True)
     user.open(panel.correct)
     save("slicer.png", slices.pixels(), solid.look_at(logic.resultNode))
-    panel.correct.box.collapsed = True
-    user.click(user.open(panel.resection).addPlane)
-    logic.planning.planeNodes[0].SetNormalWorld([0.9, 0.4, 0])
-    user.click(user.open(panel.volumes).accept)
-    sides = solid.look_at(logic.resultNode)
-    logic.planning.planeNodes[0].SetDisplayVisibility(False)
-    panel.resection.box.collapsed = True
+    if not paths:
+        user.paint("Lesion", LEFT_LOBE, 5)
+        user.click(panel.lesions.accept)
+        panel.correct.box.collapsed = True
+        logic.configure(liver="normal")
+        user.click(user.open(panel.resection).operations["right-hepatectomy"])
+        user.follow(panel.resection.figures, "add:2")
+        save("planning.png", slices.pixels(), solid.look_at(logic.resultNode))
+        logic.report(str(folder / "report.html"), overwrite=True)
+        panel.resection.box.collapsed = True
     reference = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Reference")
     reference.SetReferenceImageGeometryParameterFromVolumeNode(volume)
     addSegment(reference, "Liver", truth.voxels > 0, volume)
     logic.compare(reference)
-    distances = solid.look_at(logic.resultNode)
-    user.settle()
-    panel.compare.map.checked = False
-    user.open(panel.resection)
-    save("planning.png", sides, distances)
+    Image.fromarray(solid.look_at(logic.resultNode)).save(folder / "distances.png", optimize=True)
     for view in (slices, solid, user):
         view.close()
 

@@ -47,6 +47,7 @@ class Job(Generic[Value]):
     done: bool = False
     value: Any = None
     error: str = ""
+    whenDone: Callable[[], None] = lambda: None  # called once the process has answered it
 
     def wait(self) -> Value:
         """Block until the job is over, and give its value."""
@@ -185,6 +186,7 @@ class Worker:
                     self._logErrors()
                     raise JobError(reply["error"])
             job.done, self._running = True, None
+            job.whenDone()
             self._next()
 
     def _lost(self) -> None:

@@ -9,40 +9,39 @@ from typing import Protocol
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.grid import Plane, start_of
-from ..core.options import SIDES
-from ..core.patch import Patch
+from ..core.grid import Grid
+from ..core.patch import Patch, grown
+from ..core.plan import Plane
+from ..core.volume import Volume
+from ..imaging.resample import regular, resample
+from .distances import Surface
 
-STAYS_COLOUR, GOES_COLOUR = (70, 150, 215), (235, 160, 60)
-_FINEST_MM = 1.0
+#: The share of a voxel that goes is counted in these steps, so that a plane moves smoothly through thick slices.
+WHOLE = 128
 #: Two sides whose centres are nearer than this from left to right have no left and right.
 _CLEARLY_ASIDE_MM = 15.0
-
-
-class Runs:
-    """A mask as its runs of voxels along the rows. A plane crosses a run at one point, so a cut takes milliseconds."""
-
-    def __init__(self, mask: Patch) -> None:
-        grid = mask.grid
-        k, j, i = np.nonzero(np.diff(mask.voxels, axis=2, prepend=False, append=False))
-        starts = np.column_stack([k[::2], j[::2], i[::2] - 0.5]) + start_of(mask.box)
-        # Thick voxels are split across the run, so that a plane along them moves through in small steps.
-        splits = [np.arange(0.5, n) / n - 0.5 for n in np.maximum(np.rint(grid.spacing_mm[:2] / _FINEST_MM), 1)]
-        shifts = [(a, b, 0) for a in splits[0] for b in splits[1]]
-        self.starts = np.vstack([grid.points(starts + shift) for shift in shifts])
-        self.step = grid.affine[:3, 2]
-        self.lengths = np.tile(i[1::2] - i[::2], len(shifts)).astype(float)  # in steps
-        widths = grid.widths(0)[k[::2] + mask.box[0].start]
-        self.ml_per_step = np.tile(widths, len(shifts)) * grid.voxel_ml / len(shifts)
-        self.volume_ml = float(self.lengths @ self.ml_per_step)
+_SIDE_NAMES = (("right", "left"), ("anterior", "posterior"), ("lower", "upper"))
+#: Smooth distances are worked out at these spacings and interpolated.
+_SHEET_LATTICE_MM, _WEDGE_LATTICE_MM = 4.5, 3.0
+#: A wedge's way to the surface is built of balls of at least this radius, this far apart.
+_CHANNEL_MM = 4.0
 
 
 class Cut(Protocol):
-    def removed_ml(self, mask: Runs) -> float:
-        """The volume of the part of a mask that goes."""
+    def apply(self, share: Patch) -> None:
+        """Raise each voxel's share that goes, from 0 to `WHOLE`, to what this cut takes of it."""
 
-    def depth_mm(self, points: np.ndarray) -> np.ndarray:
-        """How far each point lies from the cut: positive where it goes, negative where it stays."""
+
+@dataclass(frozen=True)
+class MaskCut:
+    """A segment or a wedge."""
+
+    mask: Patch
+
+    def apply(self, share: Patch) -> None:
+        own = self.mask.within(share.box)
+        if own.voxels.size:
+            np.maximum(share.view(own.box), own.voxels * np.uint8(WHOLE), out=share.view(own.box))
 
 
 @dataclass(frozen=True)
@@ -53,34 +52,75 @@ class PlaneCut:
     front_stays: bool = False
 
     @classmethod
-    def keeping(cls, side: str, planes: Sequence[Plane], liver: Runs) -> PlaneCut:
+    def keeping(cls, side: str, planes: Sequence[Plane], liver_points: np.ndarray) -> PlaneCut:
         """The cut that leaves this side: "front" of every plane, "behind", or the patient's "left" or "right"."""
-        if side not in SIDES or not planes:
-            raise InputError(f"A resection needs a plane, and the side that stays: {', '.join(SIDES)}.")
-        (front_ml, front_moment), (total_ml, moment) = cls(planes)._front(liver), cls(())._front(liver)
-        if min(front_ml, total_ml - front_ml) < 0.01:
-            raise InputError("The planes do not divide the liver. Move them, or flip one so that their fronts overlap.")
-        if side in ("front", "behind"):
-            return cls(planes, front_stays=side == "front")
-        leftwards_mm = front_moment / front_ml - (moment - front_moment) / (total_ml - front_ml)
-        if abs(leftwards_mm) < _CLEARLY_ASIDE_MM:
+        names = side_names(planes, liver_points)
+        if side not in (*names, *names.values()):
             raise InputError("Neither side lies clearly to the left. Keep 'front' or 'behind' instead.")
-        return cls(planes, front_stays=side == ("left" if leftwards_mm > 0 else "right"))
+        return cls(planes, front_stays=side in ("front", names["front"]))
 
-    def removed_ml(self, mask: Runs) -> float:
-        front_ml = self._front(mask)[0]
-        return mask.volume_ml - front_ml if self.front_stays else front_ml
+    def apply(self, share: Patch) -> None:
+        for slab in share.slabs():
+            front = np.minimum.reduce([_front_share(plane, slab) for plane in self.planes])
+            np.maximum(slab.voxels, WHOLE - front if self.front_stays else front, out=slab.voxels)
 
-    def depth_mm(self, points: np.ndarray) -> np.ndarray:
-        in_front_mm = np.min([plane.height_mm(points) for plane in self.planes], axis=0)
-        return -in_front_mm if self.front_stays else in_front_mm
 
-    def _front(self, mask: Runs) -> tuple[float, float]:
-        """The volume in front of every plane, and its moment about x = 0."""
-        low, high = np.zeros_like(mask.lengths), mask.lengths
-        for plane in self.planes:
-            slope = float(mask.step @ plane.unit_normal) or 1e-12
-            crossing = -plane.height_mm(mask.starts) / slope
-            low, high = (np.maximum(low, crossing), high) if slope > 0 else (low, np.minimum(high, crossing))
-        ml = np.maximum(high - low, 0) * mask.ml_per_step
-        return float(ml.sum()), float((ml * (mask.starts[:, 0] + mask.step[0] * (low + high) / 2)).sum())
+def side_names(planes: Sequence[Plane], liver_points: np.ndarray) -> dict[str, str]:
+    """What a surgeon would call the part in "front" of every plane, and the part "behind"."""
+    in_front = np.logical_and.reduce([plane.border().depth_mm(liver_points) > 0 for plane in planes])
+    if in_front.all() or not in_front.any():
+        raise InputError("The planes do not divide the liver. Move them, or flip one so that their fronts overlap.")
+    offset_mm = liver_points[in_front].mean(axis=0) - liver_points[~in_front].mean(axis=0)
+    axis = 0 if abs(offset_mm[0]) >= _CLEARLY_ASIDE_MM else 1 + int(np.abs(offset_mm[1:]).argmax())
+    is_higher = int(offset_mm[axis] > 0)
+    return {"front": _SIDE_NAMES[axis][is_higher], "behind": _SIDE_NAMES[axis][1 - is_higher]}
+
+
+def wedge(lesion: Patch, margin_mm: float, liver: Surface) -> Patch:
+    """The lesion with its margin. A deep one is joined to the nearest surface by a channel as wide."""
+    own, grid = Surface(lesion), lesion.grid
+    centre = own.points.mean(axis=0)
+    outwards = liver.points[liver.nearest(centre[None])[1][0]] - centre
+    depth_mm = float(np.linalg.norm(outwards))
+    steps = np.arange(0, depth_mm, _CHANNEL_MM)[1:] if liver.gap_mm(own) >= margin_mm else np.zeros(0)
+    reach_mm = max(margin_mm, _CHANNEL_MM) + grid.spacing_mm.max() + 2 * _WEDGE_LATTICE_MM
+    ends = np.vstack([own.points, own.points + outwards] if len(steps) else [own.points])
+    corners = np.array(np.meshgrid(*zip(ends.min(axis=0) - reach_mm, ends.max(axis=0) + reach_mm))).reshape(3, -1).T
+    mask = Patch.zeros(grid, grid.box_around(corners))
+    lattice = regular(mask.volume.grid, _WEDGE_LATTICE_MM)
+    points = lattice.points(np.indices(lattice.shape).reshape(3, -1).T)
+    is_inside = lesion.values_at(np.rint(grid.indices(points)).astype(int))
+    gaps_mm = np.zeros(len(points), np.float32)
+    gaps_mm[~is_inside] = np.minimum(own.gaps_mm(points[~is_inside], reach_mm), reach_mm)
+    beyond = Volume((gaps_mm - margin_mm).reshape(lattice.shape), lattice)
+    channel, swept = (
+        Volume(np.minimum(beyond.voxels, gaps_mm.reshape(lattice.shape) - _CHANNEL_MM), lattice),
+        beyond.voxels,
+    )
+    for step_mm in steps:
+        affine = lattice.affine.copy()
+        affine[:3, 3] -= outwards * step_mm / depth_mm
+        shifted = resample(channel, Grid(lattice.shape, affine), outside=reach_mm)
+        swept = np.minimum(swept, shifted.voxels)
+    for slab in mask.slabs():
+        slab.voxels[...] = resample(Volume(swept, lattice), slab.volume.grid).voxels < 0.25
+    mask.view(lesion.box)[...] |= lesion.voxels
+    return mask
+
+
+def _front_share(plane: Plane, place: Patch) -> np.ndarray:
+    grid, front = place.volume.grid, np.empty(place.voxels.shape, np.uint8)
+    rises_mm = plane.unit_normal @ grid.affine[:3, :3]
+    thickness_mm = np.hypot(rises_mm[0] * place.grid.widths(0)[place.box[0]], np.linalg.norm(rises_mm[1:]))
+    if plane.pins:
+        whole = regular(place.grid, _SHEET_LATTICE_MM)
+        lattice = whole.crop(grown(whole.box_around(grid.corners(0.5 + _SHEET_LATTICE_MM)), 1, whole.shape))
+        depths = plane.border().depth_mm(lattice.points(np.indices(lattice.shape).reshape(3, -1).T))
+        heights = iter(resample(Volume(depths.reshape(lattice.shape), lattice), grid).voxels)
+    else:
+        first = (rises_mm[1] * grid.coordinates(1)[:, None] + rises_mm[2] * grid.coordinates(2)).astype(np.float32)
+        offsets_mm = (grid.affine[:3, 3] - plane.point) @ plane.unit_normal + rises_mm[0] * grid.coordinates(0)
+        heights = (first + np.float32(offset_mm) for offset_mm in offsets_mm)
+    for own, height_mm, mm in zip(front, heights, thickness_mm.tolist()):
+        own[...] = np.clip(height_mm * (WHOLE / mm) + (WHOLE + 1) / 2, 0, WHOLE)
+    return front

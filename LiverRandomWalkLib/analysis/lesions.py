@@ -8,20 +8,26 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from ..core.errors import InputError
 from ..core.patch import Patch
-from ..core.result import Lesion, Result
+from ..core.result import Lesion, Record, Result
 from ..core.segmentation import Segmentation
 from ..core.structures import LESIONS, SEGMENTS
 from ..core.volume import Volume
 from ..imaging.morphology import erode
 
 NO_VOXELS = np.zeros((0, 3), int)
+HEADER = ("No.", "Segments", "mm", "mL", "HU", "State")
 #: A lesion lies in each segment that holds this share of it, or this volume.
 _LEAST_SHARE, _LEAST_ML = 0.05, 2.0
 
 
 def measure_lesions(
-    masks: Segmentation, earlier: Sequence[Lesion], new_are_candidates: bool, painted: np.ndarray = NO_VOXELS
+    masks: Segmentation,
+    earlier: Sequence[Lesion],
+    new_are_candidates: bool,
+    painted: np.ndarray = NO_VOXELS,
+    scan: Volume | None = None,
 ) -> tuple[Lesion, ...]:
     """The pieces of the lesions' mask, largest first.
 
@@ -40,17 +46,54 @@ def measure_lesions(
         was_candidate = any(lesion.candidate for lesion in held) if held else new_are_candidates
         size = round(own.volume_ml, 2), round(axial_diameter_mm(own.volume), 1)
         is_candidate = was_candidate and piece not in painted_pieces
-        lesions.append(Lesion(number, *size, own.middle(), is_candidate, _segments_of(own, masks)))
+        mean_hu = None if scan is None else round(float(scan.voxels[own.box][own.voxels].mean()), 1)
+        lesions.append(Lesion(number, *size, own.middle(), is_candidate, _segments_of(own, masks), mean_hu))
     return tuple(lesions)
 
 
+def cells_of(lesion: Lesion) -> list[str]:
+    """Its row under `HEADER`."""
+    sizes = (
+        f"{lesion.diameter_mm:.0f}",
+        f"{lesion.volume_ml:.1f}",
+        "" if lesion.mean_hu is None else f"{lesion.mean_hu:.0f}",
+    )
+    return [str(lesion.number), lesion.segment_names, *sizes, "candidate" if lesion.candidate else "accepted"]
+
+
 def accepted_lesions(result: Result) -> Patch | None:
-    """The mask of the lesions that are no longer candidates; None if there are none."""
+    """The mask of the lesions that are no longer candidates; None if lesions have not been assessed."""
+    if result.are_lesions_assessed and not result.lesions:
+        return Patch.zeros(result.segmentation.grid)
     accepted = [lesion for lesion in result.lesions or () if not lesion.candidate]
     if not accepted or not result.has_candidates:
         return result.segmentation.get(LESIONS) if accepted else None
     pieces = _pieces(result.segmentation[LESIONS])
     return pieces.like(np.isin(pieces.voxels, _holders(pieces, accepted)) & (pieces.voxels > 0))
+
+
+def lesion_masks(result: Result) -> dict[int, Patch]:
+    """The mask of each lesion, by its number."""
+    if not result.lesions:
+        return {}
+    pieces = _pieces(result.segmentation[LESIONS])
+    boxes, holders = ndimage.find_objects(pieces.voxels), _holders(pieces, result.lesions).tolist()
+    masks = {}
+    for lesion, piece in zip(result.lesions, holders):
+        if not piece:
+            raise InputError(f"Lesion {lesion.number} is no longer in the mask. Segment the scan again.")
+        masks[lesion.number] = pieces.crop(boxes[piece - 1]).like(pieces.voxels[boxes[piece - 1]] == piece)
+    return masks
+
+
+def without_rejected(masks: Segmentation, record: Record, painted: np.ndarray = NO_VOXELS) -> Segmentation:
+    """The masks without the pieces that hold a rejected lesion, unless they hold another lesion or a stroke too."""
+    if not record.rejected or LESIONS not in masks:
+        return masks
+    pieces = _pieces(masks[LESIONS])
+    kept = {*_holders(pieces, record.lesions or ()), *pieces.values_at(painted)}
+    dropped = [0, *(set(_holders(pieces, record.rejected)) - kept)]
+    return Segmentation.of(masks.grid, {**masks, LESIONS: pieces.like(~np.isin(pieces.voxels, dropped))})
 
 
 def axial_diameter_mm(lesion: Volume) -> float:

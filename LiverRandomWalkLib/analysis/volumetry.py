@@ -54,12 +54,14 @@ class Volumetry:
     def rows(self) -> list[tuple[str, str]]:
         """Names and values for people to read."""
         rows = [("Total liver volume", amount(f"{self.total_ml:.0f} mL", self.lower_bound))]
-        if self.lesion_ml is None:
+        if self.lesion_ml == 0:
+            rows.append(("Lesions", "none, confirmed"))
+        elif self.lesion_ml is None:
             rows += [("Lesion and lesion-free volume", NOT_ASSESSED)]
         else:
             rows.append(("Lesion volume", amount(f"{self.lesion_ml:.1f} mL", self.lower_bound)))
             rows.append(("Lesion-free volume", amount(f"{self.lesion_free_ml:.0f} mL", self.lower_bound)))
-        if self.lesion_percent is not None:
+        if self.lesion_percent:
             rows.append(("Tumour burden", f"{self.lesion_percent:.1f} %"))
         if self.candidate_ml:
             rows += [("Lesion candidates, not subtracted", f"{self.candidate_ml:.1f} mL")]

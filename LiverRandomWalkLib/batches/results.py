@@ -15,7 +15,7 @@ from .ledger import PAGE, RESULTS, SKIPPED, STATE, Entry, read_json, set_aside, 
 from .task import Row, Task
 
 COLUMNS = (
-    *("input", "output", "status", "reasons", "corrected", "liver_ml", "lower_bound"),
+    *("input", "output", "status", "reasons", "corrected", "approved_by", "approved_on", "liver_ml", "lower_bound"),
     *("lesion_ml", "lesion_free_ml", "lesion_candidates", "candidate_ml", "mean_hu", "sd_hu", "craniocaudal_mm"),
     *("lesion_percent", "parenchyma_hu", "spleen_hu", "liver_minus_spleen_hu", "fat", "segments_checked"),
     *("bsa_mosteller_m2", "standard_vauthey_ml", "standard_urata_ml"),

@@ -119,7 +119,10 @@ def _result(task: Task, entry: Entry, scan: Volume) -> Result:
                 entry.measured = " ".join(sorted(map(digest_of, files.values())))
             return result
     entry.measured = entry.mask_digest()
-    kept = read_result(scan, entry.mask, structures=task.options["structures"])
+    kept = read_result(scan, entry.mask)
+    if kept.approval:
+        return kept
+    kept = read_result(scan, kept, structures=task.options["structures"])
     return dataclasses.replace(kept, hand_edited=True).with_finding(_KEPT)
 
 
@@ -147,7 +150,9 @@ def _figures(task: Task, entry: Entry, scan: Volume, result: Result, patient: Pa
         "status": result.status,
         "output": entry.mask.relative_to(entry.folder).as_posix(),
         "thumbnail": entry.thumbnail.relative_to(entry.folder).as_posix(),
-        "corrected": result.hand_edited,
+        "corrected": dataclasses.replace(result, approval=None).is_corrected,
+        "approved_by": result.approval and result.approval.reviewer,
+        "approved_on": result.approval and result.approval.date,
         "liver_ml": round(volumes.total_ml, 1),
         "lesion_candidates": None if result.lesions is None else sum(item.candidate for item in result.lesions),
         "series": scan.series and scan.series.name,

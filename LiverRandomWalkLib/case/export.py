@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import glob
 import json
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +13,9 @@ import numpy as np
 
 from ..core.errors import OutputError, require
 from ..core.formats import MASK_SUFFIXES, PathLike, check_format, suffix_of
+from ..core.patch import Patch
 from ..core.result import Result
-from ..core.structures import LIVER, STRUCTURES
+from ..core.structures import LIVER, REMNANT, RESECTED, STRUCTURES, Structure, single_lesion
 from ..core.volume import Series, Volume
 from ..imaging.resample import on_even_slices
 from ..io import records
@@ -23,6 +26,7 @@ from ..io.paths import resolved
 from ..io.seg_nrrd import encode_segmentation
 from ..structures.segments import refilled
 from ..structures.veins import TREES
+from .plans import AnyPlan, as_plan, masks_of_plan
 
 
 def check_export(path: PathLike, series: Series | None, format: str | None = None) -> None:
@@ -37,17 +41,21 @@ def check_export(path: PathLike, series: Series | None, format: str | None = Non
         require("dicom", "DICOM SEG export", "highdicom", remedy=remedy)
 
 
-def write(result: Result, path: PathLike, *, format: str | None = None, overwrite: bool = False) -> None:
+def write(
+    result: Result, path: PathLike, *, format: str | None = None, overwrite: bool = False, plan: AnyPlan = None
+) -> None:
     """Save a result, whole or not at all. For `.dcm`, `format` is "seg" (the default) or "rtstruct".
 
     Without `overwrite`, only this program's own, unchanged output is replaced. An input never is.
+    A `plan` adds its remnant, its resected part and each lesion.
     """
     if not result.segmentation:
         raise OutputError(f"The segmentation failed, so there is nothing to write. {' '.join(result.reasons)}")
     path = resolved(path)
     Output(path, result.sources, overwrite).check(result.is_corrected)
     check_export(path, result.series, format)
-    files = encode(result, path, format)
+    plan = as_plan(plan, result)
+    files = encode(result, path, format, masks_of_plan(result, plan) if plan else {})
     for file in files:
         Output(file, result.sources, overwrite).check(result.is_corrected)
     for file, content in files.items():
@@ -58,15 +66,19 @@ def write(result: Result, path: PathLike, *, format: str | None = None, overwrit
             outdated.unlink()
 
 
-def encode(result: Result, path: Path, format: str | None = None) -> dict[Path, bytes]:
+def encode(
+    result: Result, path: Path, format: str | None = None, parts: Mapping[Structure, Patch] | None = None
+) -> dict[Path, bytes]:
     """The content of each file of a result. The one at `path` comes last, after any that go beside it."""
     suffix, corrected = suffix_of(path), result.is_corrected
+    parts = {structure: mask for structure, mask in (parts or {}).items() if mask.voxels.size}
     if suffix == ".stl":
         from ..imaging.mesh import surface_of
         from ..io.stl import encode_stl
 
         surfaces = {
-            beside(path, s.key): surface_of(mask, is_tree=s in TREES) for s, mask in result.segmentation.items()
+            beside(path, s.key): surface_of(mask, is_tree=s in TREES)
+            for s, mask in {**result.segmentation, **parts}.items()
         }
         surfaces[path] = surfaces.pop(beside(path, LIVER.key))
         description = f"{records.SIGNATURE}, status {result.status}"
@@ -75,6 +87,7 @@ def encode(result: Result, path: Path, format: str | None = None) -> dict[Path, 
     masks, fields = result.segmentation.moved(on_even_slices), records.fields_of(result)
     if result.segmentation.grid.slice_coordinates is not None:
         masks = refilled(masks, result.borders)
+    masks.update({structure: on_even_slices(mask).trimmed() for structure, mask in parts.items()})
     if suffix == ".dcm":
         from ..io.dicom.export import encode_dicom
 
@@ -84,12 +97,13 @@ def encode(result: Result, path: Path, format: str | None = None) -> dict[Path, 
     labels = masks.labels()
     own = {structure: mask for structure, mask in masks.others.items() if structure.file is None}
     are_hidden = any((labels[mask.box][mask.voxels] != structure.label).any() for structure, mask in own.items())
-    images: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(masks.grid.shape, np.uint8))
+    highest = max((structure.file[1] for structure in masks if structure.file), default=0)
+    images: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(masks.grid.shape, np.min_scalar_type(highest)))
     for structure, mask in reversed(masks.others.items()):  # where a vein meets the cava, the voxel is the vein's
         if structure.file or are_hidden:
             name, value = structure.file or (OTHERS_FILE, structure.label)
-            np.copyto(images[name][mask.box], np.uint8(value), where=mask.voxels)
-    fields[records.BESIDE] = json.dumps(list(images))
+            np.copyto(images[name][mask.box], images[name].dtype.type(value), where=mask.voxels)
+    fields[records.BESIDE] = json.dumps([name for name in images if name in names_beside()])
     files = {
         beside(path, name): encode_image(Volume(images[name], masks.grid), suffix, {}, corrected) for name in images
     }
@@ -99,5 +113,7 @@ def encode(result: Result, path: Path, format: str | None = None) -> dict[Path, 
 def _files_beside(path: Path) -> list[Path]:
     """All that an earlier result may have left beside a file of this name."""
     if suffix_of(path) == ".stl":
-        return [beside(path, structure.key) for structure in STRUCTURES]
-    return [beside(path, name) for name in names_beside()] if suffix_of(path) in MASK_SUFFIXES else []
+        lesions = path.parent.glob(f"{glob.escape(path.stem)}_lesion_*{path.suffix}")
+        return [*(beside(path, structure.key) for structure in (*STRUCTURES, REMNANT, RESECTED)), *lesions]
+    names = [*names_beside(), *(structure.file[0] for structure in (REMNANT, single_lesion(1)) if structure.file)]
+    return [beside(path, name) for name in names] if suffix_of(path) in MASK_SUFFIXES else []

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
-from typing import Union
-
 from ..analysis.clinical import Patient
-from ..analysis.cuts import PlaneCut
 from ..analysis.metrics import Metrics, comparison
-from ..analysis.resection import Planner, Resection
+from ..analysis.planner import Planner
+from ..analysis.resection import Resection, resection_of
 from ..analysis.volumetry import Volumetry, measure
-from ..core.errors import about
+from ..core.errors import InputError, about
 from ..core.formats import PathLike, check_page_name
-from ..core.grid import Plane
 from ..core.structures import LIVER
+from ..core.volume import Volume
 from ..imaging.hounsfield import calibrated
 from ..io.atomic import Output, sealed
-from ..io.markups import read_planes
 from ..io.masks import Mask, Scan, is_dicom, read_mask
 from ..io.segments import Label
-from .saved import read_result
+from .plans import AnyPlan, Planes, as_plan, files_of
+from .saved import for_plan, read_result
 from .scans import as_volume
-
-Planes = Union[PathLike, Sequence[Union[Plane, PathLike]]]
 
 
 def volumetry(scan: Scan, mask: Mask, patient: Patient = Patient(), *, accept_lesions: bool = False) -> Volumetry:
@@ -33,11 +27,23 @@ def volumetry(scan: Scan, mask: Mask, patient: Patient = Patient(), *, accept_le
 
 
 def resect(
-    scan: Scan, mask: Mask, planes: Planes, keep: str, patient: Patient = Patient(), *, accept_lesions: bool = False
+    scan: Scan,
+    mask: Mask,
+    planes: Planes = (),
+    keep: str = "",
+    patient: Patient = Patient(),
+    *,
+    plan: AnyPlan = None,
+    accept_lesions: bool = False,
 ) -> Resection:
-    """Divide the liver by planes, or by those in `.mrk.json` files. `keep` is "front", "behind", "left" or "right"."""
-    planner = Planner(read_result(scan, mask, accept_lesions=accept_lesions))
-    return planner.resection(PlaneCut.keeping(keep, planes_of(planes), planner.liver), patient)
+    """The figures of a `Plan` or its file, of planes or their `.mrk.json` files, or of both.
+
+    `keep` is the side of the planes that stays: "front", "behind", "left" or "right".
+    """
+    volume = calibrated(as_volume(scan))
+    result = read_result(volume, mask, accept_lesions=accept_lesions)
+    plan = as_plan(plan, result, planes, keep)
+    return resection_of(Planner(for_plan(volume, result, plan)), plan, patient)
 
 
 def evaluate(result: Mask, reference: Mask, *, result_label: Label = None, reference_label: Label = None) -> Metrics:
@@ -63,29 +69,36 @@ def write_report(
     patient: Patient = Patient(),
     planes: Planes = (),
     keep: str = "",
+    plan: AnyPlan = None,
+    study_date: bool | str = False,
     reference: Mask | None = None,
     reference_label: Label = None,
     accept_lesions: bool = False,
     overwrite: bool = False,
 ) -> None:
-    """One self-contained HTML page. It names the case only by `case`."""
-    from ..report.page import render
+    """One self-contained HTML page. It names the case only by `case`.
+
+    `study_date` adds the date of a DICOM study or, as a text, that date.
+    """
+    from ..report.page import Heading, render
 
     check_page_name(path)
     volume = calibrated(as_volume(scan))
     result = read_result(volume, mask, accept_lesions=accept_lesions)
     with about("Reference"):
         truth = None if reference is None else read_mask(reference, reference_label, like=volume.grid, whole=False)
-    plane_files = [item for item in _listed(planes) if not isinstance(item, Plane)]
-    output = Output(path, [*result.sources, *(truth.sources if truth else ()), *plane_files], overwrite)
+    output = Output(path, [*result.sources, *(truth.sources if truth else ()), *files_of(plan, planes)], overwrite)
     output.check()
-    page = render(case, volume, result, patient, planes_of(planes), keep, truth.masks[LIVER] if truth else None)
+    plan = as_plan(plan, result, planes, keep)
+    heading = Heading(case, patient, _study_date(volume) if study_date is True else study_date or "")
+    page = render(heading, volume, for_plan(volume, result, plan), plan, truth.masks[LIVER] if truth else None)
     output.write(sealed(page.encode("utf-8", "replace")))
 
 
-def planes_of(planes: Planes) -> list[Plane]:
-    return [plane for item in _listed(planes) for plane in ([item] if isinstance(item, Plane) else read_planes(item))]
+def _study_date(scan: Volume) -> str:
+    from ..io.dicom.references import patient_and_study
 
-
-def _listed(planes: Planes) -> Sequence[Plane | PathLike]:
-    return [planes] if isinstance(planes, (str, os.PathLike)) else planes
+    date = scan.series and str(patient_and_study(scan.series).StudyDate)
+    if not date:
+        raise InputError("The scan has no study date. Give the date itself.")
+    return f"{date[:4]}-{date[4:6]}-{date[6:]}"

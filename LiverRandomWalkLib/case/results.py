@@ -8,7 +8,7 @@ import zlib
 
 import numpy as np
 
-from ..analysis.lesions import NO_VOXELS, measure_lesions
+from ..analysis.lesions import NO_VOXELS, measure_lesions, without_rejected
 from ..checks.mask import check
 from ..checks.scan import meets_the_edge
 from ..core.errors import InputError, NoLiverError
@@ -24,6 +24,7 @@ from ..structures.segments import refilled
 
 _CHANGED = "The mask was changed, or saved by another program, after it was segmented."
 _SPLEEN_CUT_OFF = "The spleen is cut off, so its volume is a lower bound."
+_VOID = "Its approval is void: the mask has changed since, or this is another scan."
 #: A mask whose centres lie within this of the stored ones has not been moved.
 _SAME_PLACE_MM = 0.1
 
@@ -37,14 +38,24 @@ def measured(
     with_net: bool = True,
 ) -> Result:
     """The result of these masks, checked and measured afresh. `record` says where they came from."""
+    painted = NO_VOXELS if painted_lesions is None else painted_lesions
+    masks = without_rejected(masks, record, painted)
     findings, cut_off = check(overview.scan, masks, overview, with_net)
+    cut_points = tuple(point for finding in findings for point in finding.extent)
     texts = {finding.text for finding in findings}
     findings += [finding for finding in record.findings if finding.lasting and finding.text not in texts]
     lesions: tuple[Lesion, ...] | None = None if record.lesions is None else ()
     if LESIONS in masks:
-        painted = NO_VOXELS if painted_lesions is None else painted_lesions
-        lesions = measure_lesions(masks, record.lesions or (), new_are_candidates, painted)
-    record = dataclasses.replace(record, findings=tuple(findings), cut_off=cut_off, lesions=lesions)
+        earlier = (*(record.lesions or ()), *record.rejected)
+        lesions = measure_lesions(masks, earlier, new_are_candidates, painted, overview.scan)
+    numbers = {lesion.number for lesion in lesions or ()}
+    rejected = tuple(lesion for lesion in record.rejected if lesion.number not in numbers)
+    record = dataclasses.replace(
+        record, findings=tuple(findings), cut_off=cut_off, cut_points=cut_points, approval=None
+    )
+    record = dataclasses.replace(
+        record, lesions=lesions, rejected=rejected, no_lesions=record.no_lesions and not lesions
+    )
     if SPLEEN in masks or record.aorta_hu is not None:
         record = dataclasses.replace(record, aorta_hu=_aorta_hu(overview))
     record = dataclasses.replace(
@@ -83,6 +94,8 @@ def result_of(overview: Overview, reading: Reading) -> Result:
     doubts = tuple(Finding(text, lasting=True) for text in reading.doubts if text not in result.reasons)
     sources = scan.sources + reading.sources
     notes = tuple(dict.fromkeys([*result.notes, *reading.notes, *([_CHANGED] if result.hand_edited else [])]))
+    if record.approval and not result.approval:
+        notes += (_VOID,)
     return dataclasses.replace(result, findings=result.findings + doubts, notes=notes, sources=sources)
 
 

@@ -103,8 +103,9 @@ class Session:
         progress: Progress = silent,
         earlier: Sequence[Lesion] = (),
         pins: Pins | None = None,
+        rejected: Sequence[Lesion] = (),
     ) -> Result:
-        """Lesions that were among the `earlier` ones keep their numbers and states."""
+        """Lesions that were among the `earlier` ones keep their numbers and states. The `rejected` ones go."""
         if self.editor is None or (self.failure and not edits):
             return self._failed(self.failure)
         edits = edits or {}
@@ -119,6 +120,7 @@ class Session:
                 raise NoLiverError(self.failure or "The seeds leave no liver. Paint some liver, or reset the seeds.")
             looked_for_lesions = LESIONS in self.editor.automatic or LESIONS in edits
             record = self._record(bool(edits), earlier if looked_for_lesions else None)
+            record = _with_rejected(record, rejected)
             omissions = (*record.omissions, *(text for organ, text in missing.items() if organ not in masks), *unseen)
             record = dataclasses.replace(record, omissions=tuple(dict.fromkeys(omissions)))
             if "segments" in self.groups or any(segment in self.anatomy.given for segment in SEGMENTS):
@@ -129,6 +131,8 @@ class Session:
             result = measured(self.overview, masks, record, True, edits.get(LESIONS), with_net)
         except (InputError, NoLiverError, ConvergenceError) as error:
             return self._failed(str(error))
+        if self.start is not None and self.start.approval and _is_same(result, self.start):
+            result = dataclasses.replace(result, approval=self.start.approval)
         _log.info("%.0f mL. %s", result.liver_ml, result.verdict)
         progress("Done", 1.0)
         return result
@@ -244,3 +248,15 @@ class Session:
     def _failed(self, reason: str | None) -> Result:
         findings = tuple(Finding(text) for text in (reason, *self.scan.doubts) if text)
         return Result(self.options.method, findings, self.scan.notes)
+
+
+def _with_rejected(record: Record, rejected: Sequence[Lesion]) -> Record:
+    gone = {lesion.number: lesion for lesion in (*record.rejected, *rejected)}
+    lesions = record.lesions and tuple(lesion for lesion in record.lesions if lesion.number not in gone)
+    return dataclasses.replace(record, lesions=lesions, rejected=tuple(gone.values()))
+
+
+def _is_same(first: Result, second: Result) -> bool:
+    masks, others = first.segmentation, second.segmentation
+    has_same_masks = set(masks) == set(others) and all(mask.equals(others[own]) for own, mask in masks.items())
+    return has_same_masks and first.lesions == second.lesions

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..core.border import Points, as_points
 from ..core.errors import InputError
 from ..core.patch import Patch, grown
 from ..core.result import Finding
@@ -20,6 +21,7 @@ _CUT_MM2 = 250.0
 _RIM_MM2 = 1500.0
 #: The outline may stop this far short of blank planes that pad a scan, or run this far into them.
 _PADDING_REACH_MM = 4.0
+_CUBE_MM = 15.0
 _AIR_HU = -500.0
 _WIDEST_GAP_MM = 30.0
 _THICK_SLICES_MM = 7.6
@@ -101,4 +103,12 @@ def _is_blank(plane: np.ndarray) -> bool:
 
 
 def _cut_off(where: str, place: Patch) -> Finding:
-    return Finding(f"The liver is cut off {where}, so its volume is a lower bound.", place.middle())
+    return Finding(
+        f"The liver is cut off {where}, so its volume is a lower bound.", place.middle(), extent=_spread(place)
+    )
+
+
+def _spread(mask: Patch) -> Points:
+    """One point of the mask in each cube that it reaches."""
+    points = mask.points()
+    return as_points(points[np.unique(points // _CUBE_MM, axis=0, return_index=True)[1]], 2)

@@ -120,5 +120,7 @@ def print_result(result: Result) -> None:
         print(f"  {lesion}")
     for structure, ml in result.structures_ml.items():
         print(f"  {structure.name}: {ml:.1f} mL")
+    if result.approval:
+        print(f"  approved by {result.approval.reviewer} on {result.approval.date}")
     for note in result.notes:
         print(f"  note: {note}")

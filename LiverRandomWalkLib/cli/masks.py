@@ -6,23 +6,24 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from ..analysis.clinical import Patient
 from ..core.formats import check_page_name
-from ..core.options import SIDES
 from ..io.atomic import Output
 from .console import (
     Command,
-    UsageError,
     add_output_arguments,
     add_overwrite_argument,
     add_structures_argument,
     check_output_arguments,
+    positive,
     print_result,
     print_rows,
     usage,
 )
+from .plans import add_patient_arguments, add_plan_arguments, check_plan_arguments, patient_of, plan_of, print_resection
 
 if TYPE_CHECKING:
+    from ..analysis.resection import Resection
+    from ..core.plan import Plan
     from ..core.result import Result
     from ..core.volume import Volume
 
@@ -50,7 +51,7 @@ def run_evaluate(args: argparse.Namespace) -> int:
 
 def add_measure_arguments(parser: argparse.ArgumentParser) -> None:
     _add_case_arguments(parser)
-    _add_planning_arguments(parser)
+    add_patient_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as one JSON object")
 
 
@@ -58,17 +59,21 @@ def run_measure(args: argparse.Namespace) -> int:
     from ..analysis.parts import HEADER, rows_of
     from ..case.planning import resect, volumetry
 
-    patient, (scan, result) = _patient_of(args), _case_of(args)
+    patient, (scan, result, plan) = patient_of(args), _case_of(args)
     volumes = volumetry(scan, result, patient)
-    resection = resect(scan, result, args.planes, args.keep, patient) if args.planes else None
+    resection = resect(scan, result, patient=patient, plan=plan) if plan else None
+    result = _judged(result, resection)
     if args.json:
-        print(json.dumps({**result.summary(), "volumetry": vars(volumes), "resection": resection and vars(resection)}))
-    else:
-        print_result(result)
-        print_rows(volumes.rows() + (resection.rows() if resection else []))
-        if volumes.parts:
-            print_rows([HEADER, *rows_of(volumes.parts)])
-            print(volumes.parts_note)
+        figures = {"volumetry": vars(volumes), "resection": resection and resection.summary()}
+        print(json.dumps({**result.summary(), **figures}))
+        return 0
+    print_result(result)
+    print_rows(volumes.rows())
+    if volumes.parts:
+        print_rows([HEADER, *rows_of(volumes.parts)])
+        print(volumes.parts_note)
+    if resection:
+        print_resection(resection)
     return 0
 
 
@@ -78,20 +83,23 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--case", default="", metavar="TEXT", help="the title; nothing else names the patient")
     parser.add_argument("--reference", metavar="MASK", help="adds metrics, a distance map and its histogram")
     parser.add_argument("--reference-label", metavar="LABELS", help=f"{_LABELS} the liver in it")
-    _add_planning_arguments(parser)
+    date_help = "show the DICOM study's date, or this one"
+    parser.add_argument("--study-date", nargs="?", const=True, default=False, metavar="DATE", help=date_help)
+    add_patient_arguments(parser)
     add_overwrite_argument(parser)
 
 
 def run_report(args: argparse.Namespace) -> int:
     with usage():
         check_page_name(args.output)
-        Output(args.output, filter(None, (args.ct, args.mask, args.reference, *args.planes)), args.overwrite).check()
-    from ..case.planning import write_report
+        inputs = args.ct, args.mask, args.tumour_mask, args.reference, args.plan, *args.planes
+        Output(args.output, filter(None, inputs), args.overwrite).check()
+    from ..case.planning import resect, write_report
 
-    patient, (scan, result) = _patient_of(args), _case_of(args)
-    names = ("case", "planes", "keep", "reference", "reference_label", "overwrite")
-    write_report(scan, result, args.output, patient=patient, **{name: getattr(args, name) for name in names})
-    print_result(result)
+    patient, (scan, result, plan) = patient_of(args), _case_of(args)
+    names = ("case", "study_date", "reference", "reference_label", "overwrite")
+    write_report(scan, result, args.output, patient=patient, plan=plan, **{name: getattr(args, name) for name in names})
+    print_result(_judged(result, resect(scan, result, patient=patient, plan=plan) if plan else None))
     return 0
 
 
@@ -101,12 +109,13 @@ def add_export_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_export(args: argparse.Namespace) -> int:
-    check_output_arguments(args, args.ct, args.mask)
+    check_output_arguments(args, args.ct, args.mask, args.tumour_mask)
     from ..case.export import write
+    from ..case.planning import resect
 
-    result = _case_of(args)[1]
-    write(result, args.output, format=args.format, overwrite=args.overwrite)
-    print_result(result)
+    scan, result, plan = _case_of(args)
+    write(result, args.output, format=args.format, overwrite=args.overwrite, plan=plan)
+    print_result(_judged(result, resect(scan, result, plan=plan) if plan else None))
     return 0
 
 
@@ -117,40 +126,47 @@ def _add_case_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mask-label", metavar="LABELS", help=f"{_LABELS} the liver in MASK")
     parser.add_argument("--lesion-label", metavar="LABELS", help=f"{_LABELS} its lesions")
     parser.add_argument("--accept-lesions", action="store_true", help="count the mask's lesion candidates as lesions")
+    parser.add_argument("--reject-lesions", type=_numbers, default=(), metavar="N,N", help="take these out first")
+    parser.add_argument("--no-lesions", action="store_true", help="confirm that the liver has no lesions")
+    parser.add_argument("--tumour-mask", metavar="FILE", help="a separate mask of the lesions")
     parser.add_argument("--accept-segments", action="store_true", help="the segments' borders have been checked")
     add_structures_argument(parser, "what to find in the scan, if MASK lacks it")
+    parser.add_argument("--approved-by", metavar="NAME", help="record today's approval of the mask and plan")
+    add_plan_arguments(parser)
 
 
-def _add_planning_arguments(parser: argparse.ArgumentParser) -> None:
-    def number(text: str) -> float:
-        return float(text.replace(",", "."))
-
-    parser.add_argument("--height", type=number, metavar="CM")
-    parser.add_argument("--weight", type=number, metavar="KG")
-    parser.add_argument("--planes", nargs="+", action="extend", default=[], metavar="FILE.mrk.json", help="of the cut")
-    parser.add_argument("--keep", choices=SIDES, help="the side that stays; 'front' is where every normal points")
-    parser.add_argument("--recipient-weight", type=number, metavar="KG", help="for the graft-to-recipient ratio")
-    density_help = "of the graft (default: %(default)s)"
-    parser.add_argument("--density", type=number, default=Patient.density_g_ml, metavar="G_PER_ML", help=density_help)
+def _numbers(text: str) -> list[int]:
+    return [positive(word) for word in text.replace(",", " ").split()]
 
 
-def _patient_of(args: argparse.Namespace) -> Patient:
-    if bool(args.planes) != bool(args.keep):
-        raise UsageError("--planes and --keep go together.")
-    if (args.height is None) != (args.weight is None):
-        raise UsageError("--height and --weight go together.")
-    with usage():
-        return Patient(args.height, args.weight, args.recipient_weight, args.density)
-
-
-def _case_of(args: argparse.Namespace) -> tuple[Volume, Result]:
-    from ..case.saved import read_result
+def _case_of(args: argparse.Namespace) -> tuple[Volume, Result, Plan]:
+    check_plan_arguments(args)
+    from ..case.saved import for_plan, read_result
     from ..case.scans import read
+    from ..imaging.hounsfield import calibrated
 
-    scan = read(args.ct, args.series)
-    labels = {"mask_label": args.mask_label, "lesion_label": args.lesion_label}
-    result = read_result(scan, args.mask, accept_lesions=args.accept_lesions, structures=args.structures, **labels)
-    return scan, result.with_segments_checked() if args.accept_segments else result
+    scan = calibrated(read(args.ct, args.series))
+    names = (
+        "mask_label",
+        "lesion_label",
+        "accept_lesions",
+        "structures",
+        "tumour_mask",
+        "reject_lesions",
+        "no_lesions",
+    )
+    result = read_result(scan, args.mask, **{name: getattr(args, name) for name in names})
+    plan = plan_of(args, result)
+    result = for_plan(scan, result, plan)
+    result = result.with_segments_checked() if args.accept_segments else result
+    return scan, result if args.approved_by is None else result.approved_by(args.approved_by, plan.checksum), plan
+
+
+def _judged(result: Result, resection: Resection | None) -> Result:
+    """A doubt about the plan is one about the whole answer."""
+    for reason in resection.reasons if resection else ():
+        result = result.with_finding(reason)
+    return result
 
 
 EVALUATE = Command("evaluate", "Compare a mask with a reference.", add_evaluate_arguments, run_evaluate)

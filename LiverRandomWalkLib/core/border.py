@@ -54,6 +54,14 @@ class Border:
         weights = np.linalg.solve(basis.T @ basis + stiffness, basis.T @ heights)
         return dataclasses.replace(border, shape=tuple(weights.round(1).tolist()))
 
+    @classmethod
+    def flat(cls, key: str, point: Sequence[float], normal: np.ndarray, reach_mm: float) -> Border:
+        """The plane through a point, with this unit normal. Its handles lie within the reach."""
+        across = np.linalg.svd(normal[None])[2][1:] / reach_mm
+        return cls(
+            key, False, tuple(point), as_points(np.vstack([across, normal]), 9), (0.0,) * (1 + len(_SHEET_BUMPS))
+        )
+
     def pinned(self, pins: Sequence[Sequence[float]] | np.ndarray) -> Border:
         return dataclasses.replace(self, pins=as_points(pins))
 
@@ -87,7 +95,7 @@ class Border:
         return np.column_stack([np.ones(len(chart), np.float32), bumps])
 
     def _height_mm(self, chart: np.ndarray) -> np.ndarray:
-        heights = self._basis(chart) @ np.array(self.shape, np.float32)
+        heights = self._basis(chart) @ np.array(self.shape, np.float32) if any(self.shape) else np.zeros(len(chart))
         if self.pins:
             places, weights = self._pulls
             heights = heights + _kernel(chart, places) @ weights

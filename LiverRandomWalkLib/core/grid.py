@@ -9,8 +9,6 @@ from typing import Union
 
 import numpy as np
 
-from .errors import InputError
-
 Box = tuple[slice, ...]
 Triple = Union[Sequence[float], np.ndarray]
 
@@ -173,26 +171,6 @@ class Grid:
         spine = np.outer(np.arange(self.shape[0]), [1, 0, 0])
         offsets = np.vstack([self.corners(0) - other.corners(0), self.points(spine) - other.points(spine)])
         return bool(np.abs(offsets).max() < TOLERANCE_MM)
-
-
-@dataclass(frozen=True)
-class Plane:
-    """An unbounded plane through `point` (LPS, mm). Its front is the side that `normal` points to."""
-
-    point: tuple[float, ...]
-    normal: tuple[float, ...]
-
-    def __post_init__(self) -> None:
-        has_three = len(self.point) == len(self.normal) == 3
-        if not (has_three and np.isfinite([self.point, self.normal]).all() and any(self.normal)):
-            raise InputError("A plane needs a point and a normal of three numbers each; the normal must not be zero.")
-
-    @property
-    def unit_normal(self) -> np.ndarray:
-        return np.array(self.normal) / np.linalg.norm(self.normal)
-
-    def height_mm(self, points: np.ndarray) -> np.ndarray:
-        return points @ self.unit_normal - np.dot(self.point, self.unit_normal)
 
 
 def shape_of(box: Box) -> tuple[int, ...]:

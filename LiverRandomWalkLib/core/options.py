@@ -28,8 +28,6 @@ METHODS = {
     "anatomy": Method("Moghbel et al. 2016: dome, rib cage and a walker from slice to slice; no training", ("beta",)),
 }
 METHOD_OPTIONS = ("model", "alpha", "beta")
-#: Ways to name the side of a resection that stays.
-SIDES = ("front", "behind", "left", "right")
 
 
 def groups_of(structures: str | Iterable[str] | None, lesions: bool = False) -> tuple[str, ...]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+import datetime
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .border import Border, as_points
+from .border import Border, Points, as_points
 from .errors import InputError
 from .segmentation import Segmentation
 from .structures import CANDIDATES_NAME, LESIONS, SEGMENTS, Structure, structure_of_label
@@ -34,8 +35,9 @@ DISCLAIMER = "Research software, not a medical device."
 ESTIMATE = "The segments are an estimate until someone has checked their borders."
 _PLAIN_FIELDS = (
     *("method", "model_version", "cut_off", "seeds_edited", "hand_edited"),
-    *("segments_checked", "spleen_cut_off", "aorta_hu"),
+    *("segments_checked", "spleen_cut_off", "aorta_hu", "no_lesions"),
 )
+_LONGEST_NAME = 64
 _Record = TypeVar("_Record", bound="Record")
 
 
@@ -50,6 +52,7 @@ class Finding:
     text: str
     point: tuple[float, ...] | None = None
     lasting: bool = False
+    extent: Points = field(default=(), compare=False)  # for a cut-off liver, points all over where it is cut
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,13 @@ class Lesion:
     point: tuple[float, ...]
     candidate: bool
     segments: tuple[int, ...] = ()  # that it lies in, the one with most of it first
+    mean_hu: float | None = None
+
+    @classmethod
+    def of(cls, summary: Mapping[str, Any], number: int = 0) -> Lesion:
+        """From its JSON form, which in format 1 has no number."""
+        places = {"point": tuple(summary["point"]), "segments": tuple(summary.get("segments", ()))}
+        return cls(**{"number": number, **summary, **places})
 
     @property
     def segment_names(self) -> str:
@@ -71,6 +81,13 @@ class Lesion:
         kind = "Lesion candidate" if self.candidate else "Lesion"
         place = f", in {self.segment_names}" if self.segments else ""
         return f"{kind} {self.number}: {self.volume_ml:.1f} mL, {self.diameter_mm:.0f} mm{place}"
+
+
+@dataclass(frozen=True)
+class Approval:
+    reviewer: str
+    date: str  # as in 2027-01-31
+    plan: int = 0  # the checksum of the plan that was approved with the masks
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +109,10 @@ class Record:
     omissions: tuple[str, ...] = ()  # why a structure that was asked for is not there
     spleen_cut_off: bool = False
     aorta_hu: float | None = None  # tells whether the scan is enhanced
+    cut_points: Points = ()  # where the liver is cut off
+    rejected: tuple[Lesion, ...] = ()  # they are no longer in the mask, and their numbers stay taken
+    no_lesions: bool = False  # someone has confirmed that there are none
+    approval: Approval | None = None  # any later change takes it away
 
     @property
     def status(self) -> str:
@@ -113,18 +134,25 @@ class Record:
         return any(lesion.candidate for lesion in self.lesions or ())
 
     @property
+    def are_lesions_assessed(self) -> bool:
+        """Whether someone has accepted a lesion, or confirmed that there are none."""
+        return any(not lesion.candidate for lesion in self.lesions) if self.lesions else self.no_lesions
+
+    @property
     def provenance(self) -> str:
         """How the mask was made, in DICOM's terms."""
         if self.method == SUPPLIED:
             return MANUAL
-        is_edited = self.seeds_edited or self.hand_edited or any(border.pins for border in self.borders)
+        is_edited = (
+            self.seeds_edited or self.hand_edited or self.rejected or any(border.pins for border in self.borders)
+        )
         return SEMIAUTOMATIC if is_edited else AUTOMATIC
 
     @property
     def is_corrected(self) -> bool:
         """Whether it holds a person's work, which segmenting again would not bring back."""
-        has_accepted = any(not lesion.candidate for lesion in self.lesions or ())
-        return self.provenance != AUTOMATIC or has_accepted or self.segments_checked
+        has_decisions = self.are_lesions_assessed or self.rejected or self.segments_checked or self.approval
+        return self.provenance != AUTOMATIC or bool(has_decisions)
 
     def name_of(self, structure: Structure) -> str:
         return CANDIDATES_NAME if structure == LESIONS and self.has_candidates else structure.name
@@ -132,15 +160,34 @@ class Record:
     def with_finding(self: _Record, text: str) -> _Record:
         return dataclasses.replace(self, findings=(*self.findings, Finding(text, lasting=True)))
 
-    def with_lesions_accepted(self: _Record) -> _Record:
-        accepted = self.lesions and tuple(dataclasses.replace(lesion, candidate=False) for lesion in self.lesions)
-        return dataclasses.replace(self, lesions=accepted)
+    def with_lesions_accepted(self: _Record, numbers: Collection[int] | None = None) -> _Record:
+        """Accept every candidate, or else exactly the lesions of these numbers."""
+
+        def decided(lesion: Lesion) -> Lesion:
+            return dataclasses.replace(lesion, candidate=numbers is not None and lesion.number not in numbers)
+
+        return self._changed(lesions=self.lesions and tuple(map(decided, self.lesions)))
 
     def with_segments_checked(self: _Record, checked: bool = True) -> _Record:
         """Its notes say whether they are an estimate."""
         has_segments = any(segment in self.structures_ml for segment in SEGMENTS)
         notes = [note for note in self.notes if note != ESTIMATE] + ([ESTIMATE] if has_segments and not checked else [])
-        return dataclasses.replace(self, segments_checked=checked and has_segments, notes=tuple(notes))
+        return dataclasses.replace(self._changed(segments_checked=checked and has_segments), notes=tuple(notes))
+
+    def with_no_lesions(self: _Record, confirmed: bool = True) -> _Record:
+        return self._changed(no_lesions=confirmed)
+
+    def approved_by(self: _Record, reviewer: str, plan_checksum: int = 0) -> _Record:
+        """The record with today's approval."""
+        if not 0 < len(reviewer.strip()) <= _LONGEST_NAME:
+            raise InputError(f"An approval needs the reviewer's name, of up to {_LONGEST_NAME} letters.")
+        approval = Approval(reviewer.strip(), datetime.date.today().isoformat(), plan_checksum)
+        return dataclasses.replace(self, approval=approval)
+
+    def _changed(self: _Record, **changes: Any) -> _Record:
+        """Any real change voids the approval."""
+        is_same = all(getattr(self, name) == value for name, value in changes.items())
+        return self if is_same else dataclasses.replace(self, approval=None, **changes)
 
     def summary(self) -> dict[str, Any]:
         """The record as JSON takes it."""
@@ -154,6 +201,9 @@ class Record:
             "lesions": None if self.lesions is None else [vars(lesion) for lesion in self.lesions],
             "structures_ml": {structure.key: round(ml, 1) for structure, ml in self.structures_ml.items()},
             "structures": [[structure.label, structure.name, structure.colour] for structure in self.structures_ml],
+            "rejected": [vars(lesion) for lesion in self.rejected],
+            "approval": self.approval and vars(self.approval),
+            "cut_points": list(self.cut_points),
             "omissions": list(self.omissions),
             "borders": [[own.key, own.is_closed, own.origin, own.axes, own.shape] for own in self.borders],
             "pins": [[border.key, *pin] for border in self.borders for pin in border.pins],
@@ -168,10 +218,7 @@ class Record:
             raise InputError("The result was saved by a newer LiverRandomWalk. Update this one.")
         lasting = summary.get("reasons_last") or [True] * len(summary["reasons"])
         findings = zip(summary["reasons"], summary["reason_points_lps"], lasting)
-        lesions = []
-        for number, lesion in enumerate(summary["lesions"] or [], 1):
-            places = {"point": tuple(lesion["point"]), "segments": tuple(lesion.get("segments", ()))}
-            lesions.append(Lesion(**{"number": number, **lesion, **places}))
+        lesions = [Lesion.of(lesion, number) for number, lesion in enumerate(summary["lesions"] or [], 1)]
         borders = []
         for key, is_closed, origin, axes, shape in summary.get("borders", []):
             pins = as_points([point for own_key, *point in summary["pins"] if own_key == key])
@@ -183,6 +230,9 @@ class Record:
             liver_ml=summary["liver_ml"],
             lesions=None if summary["lesions"] is None else tuple(lesions),
             structures_ml=dict(zip(structures, summary.get("structures_ml", {}).values())),
+            rejected=tuple(map(Lesion.of, summary.get("rejected", ()))),
+            approval=Approval(**summary["approval"]) if summary.get("approval") else None,
+            cut_points=as_points(summary.get("cut_points", ()), 2),
             omissions=tuple(summary.get("omissions", ())),
             borders=tuple(borders),
             **{name: summary[name] for name in _PLAIN_FIELDS if name in summary},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from dataclasses import dataclass
 
@@ -111,10 +112,21 @@ GROUPS = {"lesions": (LESIONS,), "segments": SEGMENTS, "veins": VEINS, "spleen":
 #: What lesions are called until someone has accepted them.
 CANDIDATES_NAME = "Lesion candidates"
 
+#: The parts of a plan are exported beside the structures, and are not read back. Their labels start here.
+PLAN_LABELS = 400
+REMNANT = Structure("remnant", "Remnant", PLAN_LABELS, (70, 150, 215), file=("plan", 1))
+RESECTED = Structure("resected", "Resected part", PLAN_LABELS + 1, (235, 160, 60), file=("plan", 2))
+
 #: These can be painted like structures, and are never in a result.
 NOT_LIVER = Structure("not_liver", "Not liver", 0, (0, 170, 255))
 NOT_OTHER = Structure("not_other", "Not vein or spleen", 300, (128, 128, 128))
 ERASER = Structure("erased", "Erased", 255, (0, 0, 0))
+
+
+def single_lesion(number: int) -> Structure:
+    """One lesion of a plan."""
+    own = dataclasses.replace(LESIONS, key=f"lesion_{number}", name=f"Lesion {number}")
+    return dataclasses.replace(own, label=RESECTED.label + number, file=("numbered", number))
 
 
 def structure_of_label(label: int, name: str = "", colour: tuple[int, ...] = ()) -> Structure:

@@ -10,7 +10,7 @@ from ..core.segmentation import joined, without
 from ..core.structures import HEPATIC_VEINS, NOT_OTHER, PORTAL_VEIN, Structure
 from ..imaging.filters import smooth
 from ..imaging.morphology import dilate, erode
-from ..structures.trees import Branches, connected
+from ..structures.trees import Branches, connected, trunk_of
 from ..structures.veins import TREES, Veins
 from .edits import Stroke
 from .masks import thresholded
@@ -60,7 +60,7 @@ class VeinEditor:
         if not tree.on(stroke.mask.box).voxels[stroke.mask.voxels].any():
             return Patch.zeros(tree.grid)
         if structure not in self._branches:
-            root = _trunk(tree) if structure == PORTAL_VEIN else self.veins.cava_points
+            root = trunk_of(tree) if structure == PORTAL_VEIN else self.veins.cava_points
             self._branches[structure] = Branches(tree, root)
         return self._branches[structure].at(stroke.mask)
 
@@ -87,12 +87,3 @@ class VeinEditor:
         near = chance.on(tree.box).voxels
         soft = tree.like(np.where(tree.voxels, np.maximum(near, 0.7), np.minimum(near, 0.4) * dilate(tree.voxels)))
         return thresholded(soft, self.grid).trimmed()
-
-
-def _trunk(tree: Patch) -> np.ndarray:
-    """The portal vein's root: the point of its thickest part that lies lowest and furthest to the left."""
-    core = tree
-    while erode(core.voxels).sum() * tree.grid.voxel_ml > 1:
-        core = core.like(erode(core.voxels))
-    points = core.points()
-    return points[[(points[:, 0] - 2 * points[:, 2]).argmax()]]

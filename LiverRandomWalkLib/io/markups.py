@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.formats import PathLike
-from ..core.grid import Plane
+from ..core.plan import Plane
 from .paths import resolved
 
 _TO_LPS = {"LPS": (1, 1, 1), "RAS": (-1, -1, 1)}

@@ -17,7 +17,7 @@ from ..core.grid import Grid
 from ..core.patch import Patch
 from ..core.result import Result
 from ..core.segmentation import Segmentation
-from ..core.structures import LESIONS, LIVER, STRUCTURES, structure_of_label
+from ..core.structures import LESIONS, LIVER, STRUCTURES, identify, structure_of_label
 from ..core.volume import Volume
 from ..imaging.resample import mask_on
 from . import itk, records
@@ -25,7 +25,7 @@ from .images import check_exists, header_of, read_image
 from .limits import check_grid, check_same_geometry
 from .paths import resolved
 from .seg_nrrd import segments_in
-from .segments import Label, Reading, Segment, read_segments
+from .segments import Label, Reading, Segment, read_segments, union_of
 
 Scan = Union[Volume, PathLike, sitk.Image]
 Mask = Union[Scan, Result]
@@ -45,23 +45,40 @@ def read_mask(
             raise InputError(f"The segmentation failed, so there is no mask. {' '.join(mask.reasons)}")
         reading = Reading(mask.segmentation, mask, notes=mask.notes, sources=mask.sources)
         return dataclasses.replace(reading, scan_checksum=mask.scan_checksum)
-    sources: tuple[Path, ...]
-    if is_dicom(mask):
-        from .dicom.segments import segments_of
-
-        path = resolved(mask)  # type: ignore[arg-type]
-        check_exists(path)
-        (segments, fields), sources, doubts = segments_of(path, like), (path,), tuple[str, ...]()
-    else:
-        image, fields = label_image(mask)
-        segments, sources, doubts = segments_in(image, fields), image.sources, image.doubts
-        if not segments:
-            segments = _values(image, records.is_ours(fields), liver_label is None and lesion_label is None)
+    segments, fields, sources, doubts = _segments_of(mask, like, liver_label is None and lesion_label is None)
     reading = read_segments(segments, liver_label, lesion_label, records.record_in(fields))
     reading = dataclasses.replace(reading, sources=sources, doubts=doubts + reading.doubts)
     reading = records.with_stored_state(reading, fields)
     is_label_file = sources and not is_dicom(mask) and "Segment0_ID" not in fields
     return _with_files_beside(reading, sources[0], fields) if whole and is_label_file else reading
+
+
+def read_tumours(mask: Scan, label: Label, like: Grid) -> tuple[Patch, tuple[Path, ...]]:
+    """The tumours in a mask of their own, and its files. Each value is one, unless the label names some."""
+    segments, _, sources, _ = _segments_of(mask, like, must_be_plain=False)
+    if label is None:
+        kept = (None, LESIONS)
+        chosen = [own for own in segments if own.name.isdecimal() or identify(own.name, own.code, own.region) in kept]
+    else:
+        chosen = [segment for segment in segments if segment.is_among(label)]
+    if not chosen and (segments or label is not None):
+        raise InputError(f"None of its segments is a tumour. It has: {', '.join(own.name for own in segments)}.")
+    return union_of(chosen) if chosen else Patch.zeros(like), sources
+
+
+def _segments_of(
+    mask: Scan, like: Grid | None, must_be_plain: bool
+) -> tuple[list[Segment], dict[str, str], tuple[Path, ...], tuple[str, ...]]:
+    """A mask's segments, the fields of its header, its files, and doubts about them."""
+    if is_dicom(mask):
+        from .dicom.segments import segments_of
+
+        path = resolved(mask)  # type: ignore[arg-type]
+        check_exists(path)
+        return *segments_of(path, like), (path,), ()
+    image, fields = label_image(mask)
+    segments = segments_in(image, fields) or _values(image, records.is_ours(fields), must_be_plain)
+    return segments, fields, image.sources, image.doubts
 
 
 def is_dicom(mask: Mask) -> bool:

@@ -36,6 +36,8 @@ _LISTS = {
     "omissions": "omission",
     "borders": "border",
     "pins": "pin",
+    "rejected": "rejected",
+    "cut_points": "cut",
 }
 _MAPS = {"structures_ml": "volume", "fingerprint": "fingerprint"}
 _LONGEST_REASON = 300

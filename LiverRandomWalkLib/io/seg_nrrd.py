@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 from collections.abc import Mapping
 
@@ -43,13 +44,19 @@ def encode_segmentation(record: Record, masks: Segmentation, fields: Mapping[str
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
     }
     layers: list[np.ndarray] = []
-    spare_values = iter(sorted(set(range(3, 256)) - {structure.label for structure in masks}))
+    taken: set[tuple[int, int]] = set()  # the values in use in each layer
+    spare_values = itertools.cycle(sorted(set(range(3, 256)) - {structure.label for structure in masks}))
     for index, (structure, mask) in enumerate(masks.items()):
-        free = (number for number, layer in enumerate(layers) if not layer[mask.box][mask.voxels].any())
+        value = structure.label if structure.label in range(255) else next(spare_values)
+        free = (
+            number
+            for number, layer in enumerate(layers)
+            if (number, value) not in taken and not layer[mask.box][mask.voxels].any()
+        )
         layer = next(free, len(layers))
         if layer == len(layers):
             layers.append(np.zeros(masks.grid.shape, np.uint8))
-        value = structure.label if structure.label in range(255) else next(spare_values)
+        taken.add((layer, value))
         np.copyto(layers[layer][mask.box], np.uint8(value), where=mask.voxels)
         entries = {
             "ID": structure.segment_id,

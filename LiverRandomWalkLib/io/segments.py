@@ -20,6 +20,7 @@ from ..core.structures import (
     CANDIDATES_NAME,
     LESIONS,
     LIVER,
+    PLAN_LABELS,
     SEGMENTS,
     Structure,
     identify,
@@ -81,6 +82,7 @@ def read_segments(
     segments: Sequence[Segment], liver_label: Label = None, lesion_label: Label = None, record: Record | None = None
 ) -> Reading:
     """The structures among the segments. The labels name those of the liver and of its lesions, and rule out others."""
+    segments = [segment for segment in segments if segment.own_label < PLAN_LABELS]
     listing = ", ".join(segment.name for segment in segments[:30])
     for label in (liver_label, lesion_label):
         if label is not None and not any(segment.is_among(label) for segment in segments):
@@ -97,7 +99,7 @@ def read_segments(
             meanings.update({segment: identify(segment.name) for segment in livers if not segment.own_label})
         if LIVER not in meanings.values() and set(SEGMENTS) <= set(meanings.values()):
             own = [segment for segment in segments if meanings[segment] in SEGMENTS]
-            meanings[Segment("the eight segments", 0, lambda: _union_of(own))] = LIVER
+            meanings[Segment("the eight segments", 0, lambda: union_of(own))] = LIVER
         if list(meanings.values()).count(LIVER) != 1:
             raise InputError(f"It is not plain which segment is the liver. Choose with a label option: {listing}.")
     meanings.update({segment: LESIONS for segment in segments if segment.is_among(lesion_label)})
@@ -109,12 +111,12 @@ def read_segments(
         structure = meanings[segment]
         is_sure = liver_label is not None or lesion_label is not None or segment.own_label or segment.region
         may_be_a_lesion = not (is_sure or is_telling(segment.code) or _NO_LESION.search(segment.name))
-        if structure == LESIONS and not is_sure and mask.voxels.size and not _lies_in(liver, mask):
+        if structure == LESIONS and not is_sure and mask.voxels.size and not lies_in(liver, mask):
             doubts.append(f"'{segment.name}' lies outside the liver and was not counted. {_ASK}")
         elif structure is not None:
             found[structure] = joined(found[structure], mask) if structure in found else mask
             used.append(f"'{segment.name}' as {structure.name.lower()}")
-        elif may_be_a_lesion and _lies_in(liver, mask):
+        elif may_be_a_lesion and lies_in(liver, mask):
             doubts.append(f"'{segment.name}' lies in the liver and was not counted. {_ASK}")
     notes = () if all(segment.own_label for segment in segments) else (f"Labels used: {', '.join(used)}.",)
     has_candidates = any(segment.name == CANDIDATES_NAME for segment in masks)
@@ -138,11 +140,11 @@ def _on_one_grid(masks: dict[Segment, Patch]) -> dict[Segment, Patch]:
     return {segment: mask_on(mask, grid) for segment, mask in masks.items()}
 
 
-def _union_of(segments: Sequence[Segment]) -> Patch:
-    return functools.reduce(joined, _on_one_grid({segment: segment.mask() for segment in segments}).values())
+def union_of(segments: Sequence[Segment]) -> Patch:
+    return functools.reduce(joined, _on_one_grid({own: own.mask().trimmed() for own in segments}).values())
 
 
-def _lies_in(liver: Patch, mask: Patch) -> bool:
+def lies_in(liver: Patch, mask: Patch) -> bool:
     near = mask.on(grown(mask.box, 2, mask.grid.shape))
     around = liver.on(near.box).voxels[dilate(near.voxels, 2) & ~near.voxels]
     within = liver.on(mask.box).voxels[mask.voxels]

@@ -28,8 +28,17 @@ def document(title: str, body: Iterable[str]) -> str:
     )
 
 
-def section(title: str, *parts: str) -> str:
-    return f"<section><h2>{escape(title)}</h2>{''.join(parts)}</section>"
+def section(title: str, *parts: str, kind: str = "") -> str:
+    return f'<section class="{kind}"><h2>{escape(title)}</h2>{"".join(parts)}</section>'
+
+
+def page(*parts: str) -> str:
+    """In print, what follows starts on a new page."""
+    return f'<div class="page">{"".join(parts)}</div>'
+
+
+def gallery(figures: Iterable[str]) -> str:
+    return f'<div class="gallery">{"".join(figures)}</div>'
 
 
 def row(*parts: str) -> str:
@@ -45,9 +54,13 @@ def bullets(texts: Iterable[str]) -> str:
     return f"<ul>{items}</ul>" if items else ""
 
 
-def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> str:
+def table(rows: Iterable[Sequence[str]], header: Sequence[str] = (), stressed: str = "") -> str:
+    """The row that starts with `stressed` stands out."""
     head = f"<thead><tr>{''.join(f'<th>{escape(cell)}</th>' for cell in header)}</tr></thead>" if header else ""
-    body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>" for cells in rows)
+    body = ""
+    for cells in rows:
+        start = '<tr class="stressed">' if cells[0] == stressed else "<tr>"
+        body += f"{start}{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>"
     return f"<table>{head}{body}</table>"
 
 

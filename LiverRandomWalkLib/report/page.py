@@ -1,58 +1,143 @@
-"""The report of one case."""
+"""The report of one case: the decision on page one, then what it rests on."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ..analysis.clinical import Patient
-from ..analysis.cuts import GOES_COLOUR, STAYS_COLOUR, PlaneCut
-from ..analysis.metrics import Comparison, comparison
+from ..analysis.distances import Surface
+from ..analysis.lesions import HEADER as LESION_HEADER
+from ..analysis.lesions import cells_of, lesion_masks
+from ..analysis.metrics import comparison
 from ..analysis.parts import HEADER, rows_of
-from ..analysis.resection import Planner
-from ..analysis.surface_distance import DISTANCE_COLOURS, SurfaceDistances
+from ..analysis.planner import Outcome, Planner
+from ..analysis.resection import Resection, resection_of
 from ..analysis.volumetry import NOT_ASSESSED, Volumetry, measure
-from ..core.grid import Plane
 from ..core.patch import Patch
-from ..core.result import STATUS_MEANINGS, Result
-from ..core.structures import LIVER, SEGMENTS
+from ..core.plan import Plan
+from ..core.result import OK, REVIEW, STATUS_MEANINGS, Lesion, Result
+from ..core.structures import LESIONS, LIVER, REMNANT, RESECTED, SEGMENTS, VEINS, Structure
 from ..core.volume import Volume
-from ..imaging.resample import mask_on
 from . import html
-from .slices import contact_sheet
-from .solid import Solid
+from .comparison import comparison_section
+from .slices import close_ups
+from .solid import Paint, Solid
 
-_LISTED_LESIONS = 25
-_THRESHOLDS = (
-    "Usual minimum remnants, which vary by centre: 20 % in a normal liver, 30 % after long chemotherapy and in a "
-    "living donor, 40 % with fibrosis or cirrhosis. A graft under 0.8 % of the recipient's weight is small."
-)
+_LISTED_LESIONS, _PICTURED_LESIONS = 25, 12
 
 
-def render(
-    case: str, scan: Volume, result: Result, patient: Patient, planes: list[Plane], keep: str, reference: Patch | None
-) -> str:
-    solid, volumes = Solid(result.segmentation), measure(scan, result, patient)
-    legend = "The patient's right is on the left." + ("" if reference is None else " The reference is in light blue.")
-    slices = contact_sheet(scan, result.segmentation, truth=reference)
-    views = html.figure(solid.picture("front"), "From the front"), html.figure(solid.picture("below"), "From below")
-    body = [
-        html.paragraph(f"{result.status}: {STATUS_MEANINGS[result.status]}", result.status),
-        html.bullets(result.reasons),
-        html.row(html.section("Volumes", html.table(volumes.rows())), html.section("Source", _source(scan, result))),
-        *map(html.paragraph, result.notes),
-        html.section("Slices", html.figure(slices, legend), html.legend(result, result.segmentation)),
-        html.section("3D view", html.row(*views)),
-        _segments(result, volumes, solid),
-        _lesions(result),
+@dataclass(frozen=True)
+class Heading:
+    case: str
+    patient: Patient
+    study_date: str
+
+
+def render(heading: Heading, scan: Volume, result: Result, plan: Plan, reference: Patch | None) -> str:
+    solid, volumes = Solid(result.segmentation), measure(scan, result, heading.patient)
+    planner, surface = Planner(result) if plan else None, Surface(result.segmentation[LIVER])
+    resection = resection_of(planner, plan, heading.patient) if planner else None
+    outcome = planner.outcome(plan) if planner else None
+    reasons = [*(resection.reasons if resection else ()), *result.reasons]
+    status = REVIEW if reasons else OK
+    volumes_table = html.section("Volumes", html.table(volumes.rows()))
+    first_page = [
+        html.paragraph(_case_line(heading)),
+        html.paragraph(f"{status}: {STATUS_MEANINGS[status]}", status),
+        html.bullets(reasons[:_LISTED_LESIONS]),
     ]
-    if planes:
-        body.append(_resection(Planner(result), planes, keep, patient, solid))
-    if reference is not None:
-        body.append(_comparison(comparison(result.segmentation[LIVER], reference), solid))
-    return html.document(f"Liver volumetry: {case or 'unnamed case'}", body)
+    if resection and outcome:
+        first_page.append(_decision(resection, result, solid, _painter(surface, _parts_of(outcome))))
+    else:
+        first_page.append(html.row(volumes_table, _views(solid, result, None, [LIVER])))
+    first_page += [_lesions(result, resection), html.paragraph(_approval(result, plan), "approval")]
+    source = html.section("Source", _source(scan, result), *map(html.paragraph, result.notes))
+    body = [
+        html.page(*first_page),
+        _segments(result, volumes, solid, surface),
+        html.row(volumes_table, source) if resection else source,
+        _slices(scan, result, outcome, reference),
+        "" if reference is None else comparison_section(comparison(result.segmentation[LIVER], reference), solid),
+    ]
+    return html.document(f"Liver {'resection plan' if plan else 'volumetry'}: {heading.case or 'unnamed case'}", body)
+
+
+def _case_line(heading: Heading) -> str:
+    patient = heading.patient
+    facts = [f"Height {patient.height_cm:g} cm" if patient.height_cm else "Height not given"]
+    facts.append(f"weight {patient.weight_kg:g} kg" if patient.weight_kg else "weight not given")
+    facts += [f"recipient {patient.recipient_kg:g} kg"] if patient.recipient_kg else []
+    facts += [f"study date {heading.study_date}"] if heading.study_date else []
+    return f"{', '.join(facts)}."
+
+
+def _approval(result: Result, plan: Plan) -> str:
+    if result.approval is None:
+        return "Not approved."
+    signed = f"by {result.approval.reviewer} on {result.approval.date}"
+    if plan and plan.checksum != result.approval.plan:
+        return f"The outlines were approved {signed}. This plan was not."
+    return f"Approved {signed}."
+
+
+def _parts_of(outcome: Outcome) -> dict[Structure, Patch]:
+    return {REMNANT: outcome.remnant, RESECTED: outcome.removed}
+
+
+def _painter(surface: Surface, masks: dict[Structure, Patch]) -> Paint:
+    """Gives each point the colour of the mask that holds the liver's nearest voxel."""
+
+    def paint(points: np.ndarray) -> np.ndarray:
+        indices, colours = surface.indices[surface.nearest(points)[1]], np.zeros((len(points), 3))
+        for structure, mask in masks.items():
+            colours[mask.values_at(indices)] = structure.colour
+        return colours
+
+    return paint
+
+
+def _views(solid: Solid, result: Result, paint: Paint | None, painted: Sequence[Structure]) -> str:
+    captions = {"front": "From the front", "below": "From below"}
+    views = [html.figure(solid.picture(view, paint), caption) for view, caption in captions.items()]
+    return "".join(views) + html.legend(result, [*painted, *solid.others])
+
+
+def _decision(resection: Resection, result: Result, solid: Solid, paint: Paint) -> str:
+    figures = html.table(resection.rows(), stressed="Future liver remnant")
+    figures += "".join(map(html.paragraph, resection.notes))
+    return html.section(resection.operation, html.row(figures, _views(solid, result, paint, [REMNANT, RESECTED])))
+
+
+def _lesions(result: Result, resection: Resection | None) -> str:
+    rejected = f" {len(result.rejected)} rejected." if result.rejected else ""
+    if not result.lesions:
+        text = f"None were looked for: {NOT_ASSESSED}."
+        if result.no_lesions:
+            text = "No lesions, confirmed."
+        elif result.lesions is not None:
+            text = f"There are no candidates. That rules none out: {NOT_ASSESSED}."
+        return html.section("Lesions", html.paragraph(text + rejected))
+    fates = {own.number: [str(own)] for own in resection.lesions} if resection else {}
+    rows = [[*cells_of(own), *fates.get(own.number, [])] for own in result.lesions[:_LISTED_LESIONS]]
+    note, rest = "Candidates are no diagnosis. Only accepted lesions are subtracted.", result.lesions[_LISTED_LESIONS:]
+    if rest:
+        note = f"{len(rest)} smaller ones hold {sum(lesion.volume_ml for lesion in rest):.1f} mL. {note}"
+        note += "".join(f" {own.number}: {fates[own.number][0]}." for own in rest if fates)
+    header = [*LESION_HEADER, "Fate"] if fates else LESION_HEADER
+    return html.section("Lesions", html.table(rows, header), html.paragraph(note + rejected))
+
+
+def _segments(result: Result, volumes: Volumetry, solid: Solid, surface: Surface) -> str:
+    if volumes.parts is None:
+        return ""
+    masks = {segment: mask for segment, mask in result.segmentation.items() if segment in SEGMENTS}
+    paint = _painter(surface, masks)
+    pictures = [html.figure(solid.picture(view, paint, False), f"From the {view}") for view in ("front", "back")]
+    table = html.table(rows_of(volumes.parts), HEADER) + html.paragraph(volumes.parts_note)
+    return html.section("Segments", html.row(table, "".join(pictures) + html.legend(result, masks)))
 
 
 def _source(scan: Volume, result: Result) -> str:
@@ -66,85 +151,13 @@ def _source(scan: Volume, result: Result) -> str:
     return html.table(rows)
 
 
-def _segments(result: Result, volumes: Volumetry, solid: Solid) -> str:
-    if volumes.parts is None:
-        return ""
-    masks, grid = result.segmentation, solid.grid.covering([3.0] * 3)
-    samples = {segment: mask_on(masks[segment], grid).points() for segment in SEGMENTS if segment in masks}
-    colours = np.repeat([segment.colour for segment in samples], list(map(len, samples.values())), axis=0)
-    tree = cKDTree(np.vstack(list(samples.values())), balanced_tree=False)
-
-    def paint(points: np.ndarray) -> np.ndarray:
-        return colours[tree.query(points, k=4)[1]].mean(axis=1)
-
-    pictures = [html.figure(solid.picture(view, paint, False), f"From the {view}") for view in ("front", "back")]
-    table = html.table(rows_of(volumes.parts), HEADER) + html.paragraph(volumes.parts_note)
-    return html.section("Segments", html.row(table, "".join(pictures) + html.legend(result, samples)))
-
-
-def _lesions(result: Result) -> str:
-    if result.lesions is None:
-        return html.section("Lesions", html.paragraph(f"None were looked for: {NOT_ASSESSED}."))
-    if not result.lesions:
-        return html.section(
-            "Lesions", html.paragraph(f"No candidates were found. That rules none out: {NOT_ASSESSED}.")
-        )
-    rows, rest = [], result.lesions[_LISTED_LESIONS:]
-    for lesion in result.lesions[:_LISTED_LESIONS]:
-        state, place = "candidate" if lesion.candidate else "accepted", ", ".join(f"{x:.0f}" for x in lesion.point)
-        sizes = f"{lesion.volume_ml:.1f} mL", f"{lesion.diameter_mm:.0f} mm"
-        rows.append((str(lesion.number), state, lesion.segment_names, *sizes, place))
-    note = "Candidates are found automatically and are no diagnosis. Only accepted lesions are subtracted."
-    if rest:
-        note = f"{len(rest)} smaller ones hold {sum(lesion.volume_ml for lesion in rest):.1f} mL. {note}"
-    header = ("Number", "State", "Segments", "Volume", "Longest axial diameter", "Position (LPS, mm)")
-    return html.section("Lesions", html.table(rows, header), html.paragraph(note))
-
-
-def _resection(planner: Planner, planes: Sequence[Plane], keep: str, patient: Patient, solid: Solid) -> str:
-    cut = PlaneCut.keeping(keep, planes, planner.liver)
-
-    def paint(points: np.ndarray) -> np.ndarray:
-        goes = np.clip(0.5 + cut.depth_mm(points) / 2, 0, 1)[:, None]
-        return goes * GOES_COLOUR + (1 - goes) * STAYS_COLOUR
-
-    picture = html.figure(solid.picture("front", paint), "Blue stays, orange goes. From the front")
-    figures = html.table(planner.resection(cut, patient).rows())
-    return html.section("Resection", html.row(figures, picture), html.paragraph(_THRESHOLDS))
-
-
-def distance_colours(mm: np.ndarray) -> np.ndarray:
-    stops, colours = [stop for stop, _ in DISTANCE_COLOURS], [colour for _, colour in DISTANCE_COLOURS]
-    return np.column_stack([np.interp(mm, stops, channel) for channel in zip(*colours)])
-
-
-def _comparison(compared: Comparison, solid: Solid) -> str:
-    distances = compared.distances
-    assert distances is not None  # a report is never of an empty mask
-
-    def paint(points: np.ndarray) -> np.ndarray:
-        return distance_colours(distances.at(points))
-
-    views = "front", "back"
-    maps = [html.figure(solid.picture(view, paint, False), f"Surface distance, from the {view}") for view in views]
-    figures = html.row(html.table(compared.metrics.rows()), _histogram(distances))
-    return html.section("Against the reference", html.row(*maps), figures)
-
-
-def _histogram(distances: SurfaceDistances) -> str:
-    """Its bars have the map's colours, so it is the legend too."""
-    centres, percent = distances.histogram()
-    width, top = 300 / len(centres), 10 * np.ceil(percent.max() / 10)
-    shapes = []
-    for number, (mm, share, colour) in enumerate(zip(centres, percent, distance_colours(centres).astype(int).tolist())):
-        x, height, fill = 35 + number * width, 150 * share / top, f"rgb{tuple(colour)}"
-        place = f'x="{x:.1f}" y="{160 - height:.1f}" width="{width:.1f}" height="{height:.1f}"'
-        shapes.append(f'<rect {place} fill="{fill}" stroke="#555" stroke-width="0.5"/>')
-        shapes.append(f'<rect x="{x:.1f}" y="164" width="{width:.1f}" height="7" fill="{fill}"/>')
-        if mm % 5 == 0:
-            shapes.append(f'<text x="{x + width / 2:.1f}" y="184" text-anchor="middle">{mm:.0f}</text>')
-    for tick in (0, top / 2, top):
-        shapes.append(f'<text x="31" y="{163 - 150 * tick / top:.0f}" text-anchor="end">{tick:.0f} %</text>')
-    caption = "Share of the surface by signed distance in mm. Red is outside the reference; end bars hold all beyond."
-    plot = f'<svg viewBox="0 0 345 190" font-size="10" role="img">{"".join(shapes)}</svg>'
-    return f"<figure>{plot}<figcaption>{caption}</figcaption></figure>"
+def _slices(scan: Volume, result: Result, outcome: Outcome | None, reference: Patch | None) -> str:
+    masks = result.segmentation
+    shown = (LIVER, LESIONS, *VEINS) if outcome else (*SEGMENTS, LIVER, *masks)
+    outlined = {structure: masks[structure] for structure in shown if structure in masks}
+    tinted = _parts_of(outcome) if outcome else {}
+    lesions: Sequence[Lesion] = (result.lesions or ())[:_PICTURED_LESIONS]
+    pictures = close_ups(scan, outlined, tinted, lesion_masks(result), lesions, reference)
+    note = "The patient's right is on the left." + ("" if reference is None else " The reference is in light blue.")
+    figures = html.gallery(html.figure(picture, caption) for caption, picture in pictures.items())
+    return html.section("Slices", html.legend(result, [*tinted, *outlined]), html.paragraph(note), figures, kind="long")

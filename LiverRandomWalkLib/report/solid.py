@@ -58,7 +58,7 @@ class Solid:
         depths = [np.where(own.cover > 0.5, own.depth, np.inf) for own in inside.values()]
         nearest = np.min(depths, axis=0, initial=np.inf)
         if inside:
-            pixels += 0.45 * (255 - pixels)
+            pixels += 0.3 * (255 - pixels)
         for structure, inner in inside.items():
             fading = np.clip(0.95 - (inner.depth - hits.depth) / 250, 0.55, 0.95)
             opacity = (inner.cover * fading * (inner.depth <= nearest))[..., None]

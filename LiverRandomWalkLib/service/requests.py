@@ -20,9 +20,10 @@ from ..case.scans import read
 from ..case.session import Session
 from ..core.border import Points
 from ..core.errors import InputError
-from ..core.grid import Grid, Plane
+from ..core.grid import Grid
 from ..core.options import Options
 from ..core.patch import Patch
+from ..core.plan import Plan
 from ..core.progress import Progress, subtask
 from ..core.result import Lesion, Result
 from ..core.segmentation import Segmentation
@@ -107,10 +108,13 @@ class Segment(Request[Segmented]):
     earlier_lesions: tuple[Lesion, ...]
     wants_seeds: bool
     pins: dict[str, Points] = dataclasses.field(default_factory=dict)
+    rejected: tuple[Lesion, ...] = ()
 
     def run(self, state: State, progress: Progress) -> Segmented:
         session = state.session(self.source, subtask(progress, 0, 0.6))
-        result = session.result(self.edits, subtask(progress, 0.6, 0.95), self.earlier_lesions, self.pins)
+        result = session.result(
+            self.edits, subtask(progress, 0.6, 0.95), self.earlier_lesions, self.pins, self.rejected
+        )
         surfaces = state.surfaces(result.segmentation)
         return Segmented(result, surfaces, session.automatic_seeds() if self.wants_seeds and session.editor else None)
 
@@ -173,13 +177,14 @@ class Export(Request[None]):
     overwrite: bool
     dicom_source: Path | None
     own_grid: Grid  # where the scan lies without any transform of the user's, and so where its series does
+    plan: Plan | None = None
 
     def run(self, state: State, progress: Progress) -> None:
         progress("Exporting", 0.1)
         result = self.result
         if self.dicom_source is not None:
             result = self._on_series(state.scan, read(self.dicom_source, None, progress))
-        write(result, self.path, format=self.format, overwrite=self.overwrite)
+        write(result, self.path, format=self.format, overwrite=self.overwrite, plan=self.plan)
 
     def _on_series(self, scan: Volume, source: Volume) -> Result:
         middle = len(scan.voxels) // 2
@@ -200,13 +205,13 @@ class Report(Request[None]):
     overwrite: bool
     case: str
     patient: Patient
-    planes: list[Plane]
-    keep: str
+    plan: Plan
+    study_date: str
     reference: Patch | None
 
     def run(self, state: State, progress: Progress) -> None:
         progress("Writing the report", 0.1)
-        options = {name: getattr(self, name) for name in ("overwrite", "case", "patient", "planes", "keep")}
+        options = {name: getattr(self, name) for name in ("overwrite", "case", "patient", "plan", "study_date")}
         reference = self.reference and self.reference.on(self.reference.grid.box).volume
         write_report(state.scan, self.result, self.path, reference=reference, **options)
 
@@ -225,6 +230,7 @@ class RunBatch(Request[list[Row]]):
 class OpenedRow:
     scan: Volume
     result: Result | None
+    surfaces: dict[Structure, Mesh]
 
 
 @dataclass
@@ -237,9 +243,9 @@ class OpenRow(Request[OpenedRow]):
         scan = read(self.row["path"], self.row["chosen_series"], progress, files=self.row["files"])
         grid = dataclasses.replace(scan.grid.evenly_spaced(), header=None)
         if not self.row.get("mask"):
-            return OpenedRow(nearest(scan, grid), None)
+            return OpenedRow(nearest(scan, grid), None, {})
         result = read_result(scan, self.row["mask"])
         masks = result.segmentation.moved(lambda mask: mask_on(on_even_slices(mask), grid))
-        is_corrected = self.row["corrected"]
+        is_corrected = result.hand_edited or (self.row["corrected"] and not result.is_corrected)
         result = dataclasses.replace(result, segmentation=masks, series=None, sources=(), hand_edited=is_corrected)
-        return OpenedRow(nearest(scan, grid), result)
+        return OpenedRow(nearest(scan, grid), result, state.surfaces(masks))

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ..core.grid import box_of, start_of
 from ..core.patch import Patch, union
+from ..imaging.morphology import erode
 
 _STEPS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 #: A piece is joined across a gap of this length, or the longer one if it is as large as a main branch.
@@ -122,3 +123,12 @@ class Branches:
         nodes = np.flatnonzero(self.along_mm >= level_mm)
         _, piece = connected_components(self.graph.edges[nodes][:, nodes], directed=False)
         return nodes[np.isin(piece, piece[np.isin(nodes, touched)])]
+
+
+def trunk_of(tree: Patch) -> np.ndarray:
+    """The portal vein's root: the point of its thickest part that lies lowest and furthest to the left."""
+    core = tree
+    while erode(core.voxels).sum() * tree.grid.voxel_ml > 1:
+        core = core.like(erode(core.voxels))
+    points = core.points()
+    return points[[(points[:, 0] - 2 * points[:, 2]).argmax()]]

@@ -42,3 +42,14 @@ def segmented(loaded):
     loaded.click(loaded.panel.main.segment)
     assert loaded.logic.resultNode is not None, loaded.panel.main.status.text
     return loaded
+
+
+@pytest.fixture
+def clicked(user, phantom):
+    """With the settings that a new user has."""
+    from .driver import add_volume
+
+    add_volume(phantom.scan)
+    user.settle()
+    user.click(user.panel.main.segment)
+    return user

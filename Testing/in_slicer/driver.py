@@ -58,7 +58,7 @@ class User:
         while time.monotonic() < deadline:
             QtWidgets.QApplication.processEvents()
             assert not pythonqt.handler_errors, pythonqt.handler_errors.pop()
-            busy = self.worker.busy or self.logic.files.batchWorker.busy or self.panel._timer.isActive()
+            busy = self.worker.busy or self.logic.review.worker.busy or self.panel._timer.isActive()
             if until() if until else not busy:
                 return
             time.sleep(0.002)
@@ -75,6 +75,12 @@ class User:
         section.box.collapsed = False
         self.settle()
         return section
+
+    def follow(self, label, link):
+        """Click a link in a label's text."""
+        assert label.visible and f'href="{link}"' in label.text
+        label._raw.linkActivated.emit(link)
+        self.settle()
 
     def box_at(self, point, radius_mm=4):
         return Frame(self.logic.volume).grid.box_around(np.array(point) + [[-radius_mm], [radius_mm]])

@@ -64,12 +64,12 @@ def test_what_the_method_saw(segmented):
 def test_lesions_are_subtracted_only_once_accepted(loaded):
     loaded.click(loaded.open(loaded.panel.settings).lesions)
     loaded.click(loaded.panel.main.segment)
-    section = loaded.open(loaded.panel.volumes)
-    section.height.value, section.weight.value = 170, 70
+    section, plan = loaded.open(loaded.panel.volumes), loaded.open(loaded.panel.resection)
+    plan.height.value, plan.weight.value = 170, 70
     loaded.settle()
     assert "lesions not assessed" in section.figures.text and "1510 mL" in section.figures.text
     assert loaded.logic.resultNode.GetDisplayNode().GetSegmentOpacity3D("Label_1") < 1
-    loaded.click(section.accept)
+    loaded.click(loaded.open(loaded.panel.lesions).accept)
     assert loaded.logic.volumetry().lesion_ml == pytest.approx(17.2, rel=0.2)
     loaded.paint("Background", (-60, 60, 0))
     assert loaded.logic.volumetry().lesion_ml == pytest.approx(17.2, rel=0.2)
@@ -86,7 +86,7 @@ def test_a_dragged_plane_recolours_and_matches_its_saved_file(segmented, phantom
     storage.SetFileName(str(tmp_path / "cut.mrk.json"))
     assert storage.WriteData(plane)
     expected = lib.resect(phantom.scan, result, tmp_path / "cut.mrk.json", "left")
-    assert f"{expected.remnant_ml:.0f} mL ({expected.remnant_percent:.1f} %)" in section.figures.text.split("goes")[0]
+    assert f"{expected.remnant_ml:.0f} mL ({expected.remnant_percent:.1f} %)" in section.figures.text.split("Goes")[0]
     model = roles.find(segmented.logic.volume, "Sides")
     points, stays = (
         slicer.util.arrayFromModelPoints(model),

@@ -11,15 +11,6 @@ from .adapter.rendering import ThreeDView
 from .driver import add_volume
 
 
-@pytest.fixture
-def clicked(user, phantom):
-    """With the settings that a new user has."""
-    add_volume(phantom.scan)
-    user.settle()
-    user.click(user.panel.main.segment)
-    return user
-
-
 def right_ml(user):
     return user.logic.borders.figures()["right_liver"]["ml"]
 
@@ -37,7 +28,7 @@ def test_one_click_shows_the_liver_first_and_then_everything(user, phantom):
     user.settle()
     expected = lib.segment(phantom.scan, structures="all")
     assert user.logic.summary()["structures_ml"] == expected.summary()["structures_ml"]
-    assert all(text in user.panel.main.status.text for text in ("Lesion candidate 1", "VIII", "Spleen", "estimate"))
+    assert all(text in user.panel.main.status.text for text in ("Lesion candidates: 1", "VIII", "Spleen", "estimate"))
     view = ThreeDView()
     red, green, blue = np.moveaxis(view.look_at(user.logic.resultNode)[..., :3].astype(int), -1, 0)
     view.close()

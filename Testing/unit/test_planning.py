@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from LiverRandomWalkLib import Grid, InputError, Patient, Plane, Volume, resect, volumetry
-from LiverRandomWalkLib.analysis.cuts import PlaneCut, Runs
+from LiverRandomWalkLib.analysis.cuts import WHOLE, PlaneCut
 from LiverRandomWalkLib.analysis.lesions import measure_lesions
 from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.core.structures import LESIONS
@@ -68,13 +68,15 @@ def test_the_remnant_of_the_test_vector(block, order):
 
 
 def test_oblique_planes_cut_a_cap_and_a_wedge_from_a_ball():
-    runs, normal = Runs(Patch(ball(GRID, (0, 0, 0), 60), GRID, GRID.box)), np.array([1, -2, 2]) / 3
-    assert PlaneCut([Plane(tuple(20 * normal), tuple(normal))]).removed_ml(runs) == pytest.approx(
-        np.pi * 4**2 * (18 - 4) / 3, rel=0.01
-    )
-    assert PlaneCut([Plane((0, 0, 0), (1, 1, 0)), Plane((0, 0, 0), (0, 0, 1))]).removed_ml(runs) == pytest.approx(
-        np.pi * 6**3 / 3, rel=0.01
-    )
+    def removed_ml(*planes):
+        share = Patch.zeros(GRID, GRID.box, np.uint8)
+        PlaneCut(planes).apply(share)
+        return share.voxels[ball(GRID, (0, 0, 0), 60)].sum() / WHOLE * GRID.voxel_ml
+
+    normal = np.array([1, -2, 2]) / 3
+    assert removed_ml(Plane(20 * normal, normal)) == pytest.approx(np.pi * 4**2 * (18 - 4) / 3, rel=0.01)
+    quarter = Plane((0, 0, 0), (1, 1, 0)), Plane((0, 0, 0), (0, 0, 1))
+    assert removed_ml(*quarter) == pytest.approx(np.pi * 6**3 / 3, rel=0.01)
 
 
 def test_a_cut_off_liver_has_lower_bounds_and_no_ratios(block):
@@ -86,7 +88,19 @@ def test_a_cut_off_liver_has_lower_bounds_and_no_ratios(block):
         found.standardised_percent,
         found.graft_percent,
     } == {None}
-    assert all("%" not in value for _, value in found.rows()) and found.rows()[0][1] == "at least 360 mL"
+    assert [name for name, value in found.rows() if "%" in value] == ["Minimum, living donor"]
+    assert found.rows()[0][1] == "at least 360 mL"
+
+
+def test_a_cut_off_end_that_goes_leaves_the_remnants_own_figures(block):
+    scan, mask = (volume.crop((slice(0, 30), slice(None), slice(None))) for volume in block)
+    across = [Plane((0, 0, -40), (0, 0, 1))]
+    found = resect(scan, mask, across, "behind", Patient(170, 70, 70))
+    assert found.resected_lower_bound and not found.remnant_lower_bound
+    assert found.standardised_percent == pytest.approx(100 * found.future_remnant_ml / 1509.7, rel=1e-3)
+    assert found.measured_percent is None and found.graft_percent is None
+    other = resect(scan, mask, across, "front", Patient(170, 70, 70))
+    assert other.standardised_percent is None and other.graft_percent == pytest.approx(found.future_remnant_ml / 700)
 
 
 @pytest.mark.parametrize(

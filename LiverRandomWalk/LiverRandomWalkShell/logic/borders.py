@@ -13,7 +13,7 @@ from LiverRandomWalkLib.core.errors import InputError
 from LiverRandomWalkLib.core.structures import LIVER, SEGMENTS
 from LiverRandomWalkLib.structures.segments import DIVISIONS
 
-from ..scene import handles, results, roles, seeds
+from ..scene import handles, results, roles
 from ..scene.frames import Frame
 from ..worker import Job
 from .planning import Planning
@@ -24,7 +24,6 @@ from .workspace import Workspace
 class Borders:
     def __init__(self, workspace: Workspace, segmenting: Segmenting, planning: Planning) -> None:
         self.workspace, self.segmenting, self.planning = workspace, segmenting, planning
-        self.isDragging = False
         self._asked: object = None  # the borders that the last update was started for
 
     def current(self) -> dict[str, Border]:
@@ -39,12 +38,13 @@ class Borders:
         volume, border, shown = self.workspace.volume, self.current().get(key or ""), None
         if border is not None:
             frame, shown = Frame(volume), handles.nodesOf(volume).get(border.key)
-            if not self.isDragging:
+            if not self.workspace.isDragging:
                 shown = handles.place(frame, border, DIVISIONS[border.key].name)
             drawn = border, frame.key, self.workspace.node(handles.SURFACE_ROLE)
             self.workspace.cached("border", drawn, lambda: handles.drawSurface(frame, border))
-        for node in handles.nodesOf(volume).values():
-            node.SetDisplayVisibility(node is shown)
+        for ownKey, node in handles.nodesOf(volume).items():
+            if ownKey in DIVISIONS:
+                node.SetDisplayVisibility(node is shown)
         for model in roles.findAll(volume, handles.SURFACE_ROLE):
             model.SetDisplayVisibility(border is not None)
         return shown
@@ -59,7 +59,7 @@ class Borders:
 
     def keepUp(self) -> None:
         """Redraw the segments once a handle has been let go."""
-        if self.isBehind() and not self.isDragging and self._asked != self.current():
+        if self.isBehind() and not self.workspace.isDragging and self._asked != self.current():
             self._update()
 
     def isBehind(self) -> bool:
@@ -92,4 +92,4 @@ class Borders:
 
     def _update(self) -> Job[Any]:
         self._asked = self.current()
-        return self.segmenting.segment() if self.workspace.node(seeds.ROLE) is None else self.segmenting.update()
+        return self.segmenting.update()

@@ -1,28 +1,25 @@
-"""Exports, the report and batches."""
+"""Exports and the report."""
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Any
 
 import slicer
 
-from LiverRandomWalkLib.batches.task import Row
 from LiverRandomWalkLib.core.errors import InputError
 from LiverRandomWalkLib.core.formats import MASK_SUFFIXES, check_format, suffix_of
-from LiverRandomWalkLib.core.structures import LIVER
 from LiverRandomWalkLib.core.volume import Volume
 from LiverRandomWalkLib.imaging.resample import nearest
 from LiverRandomWalkLib.io.atomic import Output
 from LiverRandomWalkLib.io.images import write_image
 from LiverRandomWalkLib.io.paths import resolved
 from LiverRandomWalkLib.io.seeds import seed_image
-from LiverRandomWalkLib.service.requests import Export, OpenedRow, OpenRow, Report, RunBatch
+from LiverRandomWalkLib.service.requests import Export, Report
 
-from ..scene import results, seeds, views
+from ..scene import results, seeds
 from ..scene.frames import Frame
-from ..worker import Job, Worker
+from ..worker import Job
 from .planning import Planning
 from .workspace import Workspace
 
@@ -30,9 +27,6 @@ from .workspace import Workspace
 class Files:
     def __init__(self, workspace: Workspace, planning: Planning) -> None:
         self.workspace, self.planning = workspace, planning
-        #: A process of its own, so that rows can be reviewed while a batch runs.
-        self.batchWorker = Worker(workspace.notify)
-        self.batchRows: list[Row] = []
 
     def edits(self) -> Volume:
         """The user's edits as a seed image, where the volume's own files lie."""
@@ -47,7 +41,7 @@ class Files:
         write_image(self.edits(), self._output(path), overwrite=overwrite, corrected=True)
 
     def export(self, path: str, format: str | None = None, dicomSource: str = "", overwrite: bool = False) -> Job[str]:
-        """Write the result as it is now. A `.dcm` refers to the volume's own series, or to `dicomSource`."""
+        """Write the result and its plan. A `.dcm` refers to the volume's own series, or to `dicomSource`."""
         check_format(path, format)
         output, source = self._output(path), None
         if suffix_of(path) == ".dcm":
@@ -56,7 +50,9 @@ class Files:
             source = resolved(dicomSource or self.dicomSource())
 
         def ask(frame: Frame) -> Export:
-            return Export(self.workspace.snapshot().result, output, format, overwrite, source, frame.ownGrid)
+            return Export(
+                self.workspace.snapshot().result, output, format, overwrite, source, frame.ownGrid, self.planning.plan()
+            )
 
         return self.workspace.run(ask, lambda frame, reply: path)
 
@@ -66,45 +62,22 @@ class Files:
         database = getattr(slicer, "dicomDatabase", None)
         return database.fileForInstance(uids.split()[0]) if uids and database else ""
 
+    def studyDate(self) -> str:
+        """That of the volume's study in Slicer's subject hierarchy, if it has one."""
+        hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+        study = hierarchy.GetItemParent(hierarchy.GetItemByDataNode(self.workspace.volume))
+        date = hierarchy.GetItemAttribute(study, "DICOM.StudyDate") if study else ""
+        return f"{date[:4]}-{date[4:6]}-{date[6:]}" if len(date) == 8 else ""
+
     def report(self, path: str, reference: Any = None, segmentId: str = "", overwrite: bool = False) -> Job[str]:
         workspace, output = self.workspace, self._output(path)
 
         def ask(frame: Frame) -> Report:
             truth = None if reference is None else results.referenceOf(reference, frame, segmentId)
-            plan = workspace.patient(), self.planning.planes(), workspace.setting("keep")
+            plan = workspace.patient(), self.planning.plan(), workspace.setting("studyDate")
             return Report(workspace.snapshot().result, output, overwrite, workspace.setting("case"), *plan, truth)
 
         return workspace.run(ask, lambda frame, reply: path)
-
-    def batch(self, source: str, output: str) -> Job[list[Row]]:
-        """Run or resume a batch with the current settings. Each row also has the path of its `mask`."""
-        if not source or not output:
-            raise InputError("Choose a folder or table of scans, and a folder for the results.")
-        request = RunBatch(resolved(source), resolved(output), self.workspace.options())
-
-        def finish(rows: list[Row]) -> list[Row]:
-            self.batchRows = [dict(row, mask=row.get("output") and str(request.output / row["output"])) for row in rows]
-            return self.batchRows
-
-        return self.batchWorker.submit(lambda: (request, None), finish)
-
-    def openRow(self, row: Row) -> Job[Any]:
-        """Load a row's scan and mask, and make them current. Gives the volume node."""
-        workspace = self.workspace
-
-        def finish(opened: OpenedRow) -> Any:
-            frame = Frame(views.addScan(opened.scan, row["id"] or os.path.basename(row["input"]) or "CT"))
-            workspace.parameterNode().SetNodeReferenceID("Volume", frame.volume.GetID())
-            workspace.configure(case=row["id"], height_cm=row["height_cm"], weight_kg=row["weight_kg"])
-            if opened.result is not None:
-                if opened.result.is_corrected:
-                    results.write(frame, opened.result, {}, results.CORRECTION).SetDisplayVisibility(False)
-                results.write(frame, opened.result, {})
-                views.centreOn(frame, opened.result.segmentation[LIVER].volume.grid.corners().mean(axis=0))
-            return frame.volume
-
-        workspace.stopWorkOnVolume()
-        return workspace.worker.submit(lambda: (OpenRow(row), None), finish)
 
     def _output(self, path: str) -> Path:
         """The path for the worker, which runs in another folder. It is never that of the volume's own file."""

@@ -10,10 +10,14 @@ from LiverRandomWalkLib.analysis.metrics import Metrics
 from LiverRandomWalkLib.batches.task import Row
 
 from ..scene import results, seeds
+from ..worker import Job
 from .borders import Borders
 from .files import Files
+from .history import History
 from .inspecting import Inspecting
+from .lesions import Lesions
 from .planning import Planning
+from .review import Review
 from .segmenting import Segmenting
 from .workspace import Workspace
 
@@ -25,12 +29,15 @@ class LiverRandomWalkLogic(ScriptedLoadableModuleLogic):
         self.segmenting, self.inspecting = Segmenting(self.workspace), Inspecting(self.workspace)
         self.planning = Planning(self.workspace)
         self.borders = Borders(self.workspace, self.segmenting, self.planning)
-        self.files = Files(self.workspace, self.planning)
+        self.lesions, self.files = Lesions(self.workspace, self.segmenting), Files(self.workspace, self.planning)
+        self.history = History(self.workspace, self.planning, self.lesions)
+        self.review = Review(self.workspace, self.segmenting, self.borders, self.planning)
         # These need no worker, so they are the parts' own.
         self.configure, self.saveEdits = self.workspace.configure, self.files.saveEdits
-        self.volumetry, self.acceptLesions = self.planning.volumetry, self.planning.acceptLesions
-        self.acceptSegments = self.borders.setChecked
-        self.addPlane, self.resection = self.planning.addPlane, self.planning.resection
+        self.volumetry, self.resection = self.planning.volumetry, self.planning.resection
+        self.acceptLesions, self.acceptSegments = self.lesions.accept, self.borders.setChecked
+        self.addPlane, self.approve = self.planning.addPlane, self.review.approve
+        self.savePlan, self.loadPlan = self.planning.savePlan, self.planning.loadPlan
 
     @property
     def volume(self) -> Any:
@@ -57,6 +64,12 @@ class LiverRandomWalkLogic(ScriptedLoadableModuleLogic):
     def pinBorder(self, key: str, points: Any) -> Any:
         return self.borders.pin(key, points).wait()
 
+    def rejectLesions(self, numbers: list[int]) -> None:
+        _waitFor(self.lesions.reject(numbers))
+
+    def confirmNoLesions(self) -> None:
+        _waitFor(self.lesions.confirmNone())
+
     def summary(self) -> dict[str, Any] | None:
         """What `segment --json` prints; None before the first run."""
         record = self.segmenting.record()
@@ -72,11 +85,19 @@ class LiverRandomWalkLogic(ScriptedLoadableModuleLogic):
         return self.files.export(path, format, dicomSource, overwrite).wait()
 
     def batch(self, source: str, output: str) -> list[Row]:
-        return self.files.batch(source, output).wait()
+        return self.review.batch(source, output).wait()
 
     def openRow(self, row: Row) -> Any:
-        return self.files.openRow(row).wait()
+        return self.review.openRow(row).wait()
+
+    def approveSaveAndNext(self, reviewer: str) -> Any:
+        """Gives the next row's volume, or None after the last."""
+        return _waitFor(self.review.approveSaveAndNext(reviewer).wait())
 
     def close(self) -> None:
         self.workspace.close()
-        self.files.batchWorker.close()
+        self.review.worker.close()
+
+
+def _waitFor(job: Job[Any] | None) -> Any:
+    return job and job.wait()

@@ -1,24 +1,26 @@
-"""Volumes, lesions and resection planes."""
+"""Volumes, and the plan of an operation."""
 
 from __future__ import annotations
 
 from typing import Any
 
-import slicer
-import vtk
+import numpy as np
 
-from LiverRandomWalkLib.analysis.cuts import GOES_COLOUR, STAYS_COLOUR, PlaneCut
-from LiverRandomWalkLib.analysis.resection import Planner, Resection
+from LiverRandomWalkLib.analysis.planner import Planner
+from LiverRandomWalkLib.analysis.resection import Resection, resection_of
 from LiverRandomWalkLib.analysis.volumetry import Volumetry, measure
-from LiverRandomWalkLib.core.grid import Plane
+from LiverRandomWalkLib.core.errors import InputError
+from LiverRandomWalkLib.core.operations import USUAL_MARGIN_MM
+from LiverRandomWalkLib.core.plan import Plan, Plane
 from LiverRandomWalkLib.core.structures import LIVER
+from LiverRandomWalkLib.io.plans import read_plan, write_plan
 
-from ..scene import results, roles, surfaces
-from ..scene.frames import Frame, apply
+from ..scene import handles, plans, results, roles, surfaces
+from ..scene.frames import Frame
 from .workspace import Workspace
 
-#: The normals of the first planes in RAS: sagittal, axial and coronal.
-_NORMALS = ((1, 0, 0), (0, 0, -1), (0, 1, 0))
+#: The normals of the first planes in LPS: sagittal, axial and coronal.
+_NORMALS = ((-1, 0, 0), (0, 0, -1), (0, -1, 0))
 
 
 class Planning:
@@ -30,77 +32,101 @@ class Planning:
         scan = self.workspace.overview().scan
         return self.workspace.cached("volumetry", (result, patient), lambda: measure(scan, result, patient))
 
-    def acceptLesions(self) -> None:
-        """Count every candidate as a lesion."""
-        snapshot = self.workspace.snapshot()
-        results.storeRecord(snapshot.node, snapshot.record.with_lesions_accepted())
-        roles.store(snapshot.node, "Painted", [])
-        self.workspace.notify()
+    def plan(self) -> Plan:
+        """The plan as it stands. A wedge lapses while its lesion is not in the result."""
+        setting, node = self.workspace.setting, self.workspace.node(results.RESULT)
+        if node is None:
+            return Plan()
+        numbers = {lesion.number for lesion in self.workspace.snapshot().record.lesions or ()}
+        wedges = [wedge for wedge in Plan(wedges=setting("wedges")).wedges if wedge[0] in numbers]
+        return Plan(setting("remove"), wedges, tuple(self.planes()), setting("keep"), setting("liver"))
+
+    def setPlan(self, plan: Plan) -> None:
+        self.workspace.configure(remove=plan.remove, wedges=plan.wedges, liver=plan.liver, keep=plan.keep or "behind")
+        if self.planes() != list(plan.planes):
+            for node in self.planeNodes:
+                plans.removePlane(self.workspace.volume, node)
+            for plane in plan.planes:
+                self.addPlane(plane)
+
+    def savePlan(self, path: str, overwrite: bool = False) -> None:
+        """For the command line's `--plan`."""
+        frame = Frame(self.workspace.volume)
+        if not np.allclose(frame.grid.affine, frame.ownGrid.affine, atol=1e-3):
+            raise InputError("The CT is under a transform that resizes it, so the plan would not fit its file.")
+        write_plan(self.plan(), path, self.workspace.snapshot().record.lesions, overwrite)
+
+    def loadPlan(self, path: str) -> None:
+        self.setPlan(read_plan(path, self.workspace.snapshot().record.lesions))
+
+    def setWedge(self, number: int, marginMm: float | None = USUAL_MARGIN_MM) -> None:
+        """Cut a wedge around a lesion, or with None no longer."""
+        wedges = {**dict(self.plan().wedges), number: marginMm}
+        self.workspace.configure(wedges=[wedge for wedge in wedges.items() if wedge[1] is not None])
 
     @property
     def planeNodes(self) -> list[Any]:
-        return roles.findAll(self.workspace.volume, "Plane")
+        return roles.findAll(self.workspace.volume, plans.PLANE)
 
-    def addPlane(self) -> Any:
-        """A plane through the middle of the liver."""
+    def planes(self) -> list[Plane]:
+        return [plans.planeOf(Frame(self.workspace.volume), node) for node in self.planeNodes if node.GetIsPlaneValid()]
+
+    def addPlane(self, plane: Plane | None = None) -> Any:
+        """This plane, or else one through the middle of the liver."""
         snapshot, normal = self.workspace.snapshot(), _NORMALS[len(self.planeNodes) % len(_NORMALS)]
-        corners = apply(snapshot.frame.toWorld, snapshot.result.segmentation[LIVER].volume.grid.corners())
-        node = roles.create(self.workspace.volume, "Plane", "vtkMRMLMarkupsPlaneNode", "plane")
-        node.SetPlaneType(node.PlaneTypePointNormal)
-        node.SetCenterWorld(corners.mean(axis=0).tolist())
-        node.SetNormalWorld(normal)
-        node.SetSize(*[1.2 * float((corners.max(axis=0) - corners.min(axis=0)).max())] * 2)
-        display = node.GetDisplayNode()
-        display.SetHandlesInteractive(True)
-        display.SetTranslationHandleVisibility(True)
-        display.SetRotationHandleVisibility(True)
-        display.SetScaleHandleVisibility(False)  # the cut has no edges
-        display.SetPropertiesLabelVisibility(False)
-        display.SetFillOpacity(0.15)
-        return node
+        corners = snapshot.result.segmentation[LIVER].volume.grid.corners()
+        plane = plane or Plane(tuple(corners.mean(axis=0)), normal)
+        return plans.addPlane(snapshot.frame, plane, 1.2 * float(np.ptp(corners, axis=0).max()))
 
     def flipLastPlane(self) -> None:
         node = self.planeNodes[-1]
         node.SetNormalWorld([-component for component in node.GetNormalWorld()])
 
     def removeLastPlane(self) -> None:
-        slicer.mrmlScene.RemoveNode(self.planeNodes[-1])
+        plans.removePlane(self.workspace.volume, self.planeNodes[-1])
 
-    def planes(self) -> list[Plane]:
-        frame, planes = Frame(self.workspace.volume), []
-        for node in (node for node in self.planeNodes if node.GetIsPlaneValid()):
-            point = apply(frame.fromWorld, node.GetCenterWorld())
-            normal = frame.toWorld[:3, :3].T @ node.GetNormalWorld()
-            planes.append(Plane(tuple(point.tolist()), tuple(normal.tolist())))
-        return planes
+    def bendLastPlane(self) -> Any:
+        """Swap its own handles for points that bend it. Gives their node."""
+        return plans.placeHandles(Frame(self.workspace.volume), self.planeNodes[-1], self.planes()[-1])
 
     def resection(self) -> Resection:
-        """The figures for the planes as they lie now, and the side in the setting `keep`."""
-        return self._planner().resection(self._cut(), self.workspace.patient())
+        """The figures of the plan, and the fate of each lesion."""
+        key = self._planner(), self.plan(), self.workspace.patient()
+        return self.workspace.cached("resection", key, lambda: resection_of(*key))
+
+    def sideNames(self) -> dict[str, str]:
+        """What the part in "front" of the planes and the part "behind" them are called."""
+        planner, plan = self._planner(), self.plan()
+        return self.workspace.cached("side names", (planner, plan.planes), lambda: planner.side_names(plan))
+
+    def showSheets(self, isOn: bool) -> None:
+        """Show the handles of the bent planes, and the sheet of the last of them."""
+        volume, bent = self.workspace.volume, None
+        for node in self.planeNodes:
+            own = plans.handlesOf(volume, node)
+            if own is not None:
+                bent = plans.planeOf(Frame(volume), node)
+                own.SetDisplayVisibility(isOn)
+                if isOn and not self.workspace.isDragging:
+                    plans.placeHandles(Frame(volume), node, bent)
+        if isOn and bent is not None:
+            frame, border = Frame(volume), bent.border()
+            drawn = border, frame.key, self.workspace.node(plans.SHEET)
+            self.workspace.cached("sheet", drawn, lambda: handles.drawSurface(frame, border, plans.SHEET))
+        for model in roles.findAll(volume, plans.SHEET):
+            model.SetDisplayVisibility(isOn and bent is not None)
 
     def showSides(self) -> None:
-        """Colour the liver by the side that each part lies on."""
-        snapshot, cut = self.workspace.snapshot(), self._cut()
-        model = roles.ensure(self.workspace.volume, "Sides", "vtkMRMLModelNode", "resection")
-
-        def takeSurface() -> None:
-            surface = vtk.vtkPolyData()
-            snapshot.node.CreateClosedSurfaceRepresentation()
-            snapshot.node.GetClosedSurfaceRepresentation(LIVER.segment_id, surface)
-            model.SetAndObservePolyData(surface)
-            model.GetDisplayNode().SetVisibility2D(True)
-            model.GetDisplayNode().SetSliceIntersectionThickness(3)
-            model.GetDisplayNode().SetInterpolation(model.GetDisplayNode().PhongInterpolation)
-
-        self.workspace.cached("sides", (snapshot, model), takeSurface)
-        staysMm = -cut.depth_mm(snapshot.frame.fromLocal(slicer.util.arrayFromModelPoints(model)))
-        surfaces.paint(model, "Resection: blue stays", staysMm, ((-0.3, GOES_COLOUR), (0.3, STAYS_COLOUR)))
-        surfaces.showOnly(self.workspace.volume, "Sides")
+        """Colour what stays and what goes, in the slices and in 3D."""
+        workspace, planner = self.workspace, self._planner()
+        snapshot, outcome = workspace.snapshot(), planner.outcome(self.plan())
+        key = planner, roles.ensure(workspace.volume, plans.SIDES, "vtkMRMLModelNode", "resection")
+        colouring = workspace.cached(
+            "colouring", key, lambda: plans.Colouring(snapshot.frame, snapshot.node, planner.surface)
+        )
+        workspace.cached("sides", (colouring, outcome), lambda: colouring.show(outcome))
+        surfaces.showOnly(workspace.volume, plans.SIDES)
 
     def _planner(self) -> Planner:
         result = self.workspace.snapshot().result
         return self.workspace.cached("planner", result, lambda: Planner(result))
-
-    def _cut(self) -> PlaneCut:
-        key = self.workspace.setting("keep"), self.planes(), self._planner().liver
-        return self.workspace.cached("cut", key, lambda: PlaneCut.keeping(*key))

@@ -11,8 +11,9 @@ from LiverRandomWalkLib.core.options import Options
 from LiverRandomWalkLib.core.result import Lesion, Record
 from LiverRandomWalkLib.core.structures import LIVER
 from LiverRandomWalkLib.service.requests import Segment, Segmented, Source
+from LiverRandomWalkLib.structures.segments import DIVISIONS
 
-from ..scene import handles, results, roles, seeds, segments, views
+from ..scene import handles, plans, results, roles, seeds, segments, surfaces, views
 from ..scene.frames import Frame
 from ..worker import Job
 from .inspecting import COMPARISON, removeExplanations
@@ -29,14 +30,22 @@ class Segmenting:
 
     def segment(self) -> Job[Any]:
         """Segment with the current settings, keeping all strokes. Gives the result node, or None if it failed."""
-        options = self.workspace.options()
+        options, saved = self.workspace.options(), self.workspace.node(results.CORRECTION)
+        if saved is not None and not results.storedRecord(saved).is_corrected:
+            roles.remove(self.workspace.volume, results.CORRECTION)
         if not options.structures or self.workspace.node(results.RESULT) is not None:
             return self._run(options, isNew=True)
         self._run(options, isNew=True, liverAlone=True)  # it is shown while the rest is found
         return self._run(options)
 
+    def prepareToPaint(self) -> Job[Any]:
+        """Make seeds from the mask of an opened row. The mask stays as it is."""
+        return self._run(self.workspace.options().liver_alone)
+
     def update(self) -> Job[Any]:
         """Bring the result up to date with the seeds, by the settings that made them."""
+        if self.workspace.node(seeds.ROLE) is None and self.workspace.node(results.CORRECTION) is not None:
+            return self.prepareToPaint()
         if self.workspace.node(seeds.ROLE) is None:
             raise InputError("There are no seeds yet. Segment the liver first.")
         if self._update is None or not self.workspace.worker.isWaiting(self._update):  # it reads the newest seeds
@@ -58,7 +67,8 @@ class Segmenting:
 
     def dropCorrection(self) -> Job[Any]:
         """Segment a corrected batch row afresh. Its file stays as it is."""
-        roles.remove(self.workspace.volume, results.CORRECTION, handles.ROLE)
+        roles.remove(self.workspace.volume, results.CORRECTION)
+        handles.remove(self.workspace.volume, DIVISIONS)
         return self.segment()
 
     def isOutdated(self) -> bool:
@@ -78,6 +88,9 @@ class Segmenting:
         volume = self.workspace.volume
         return {key: handles.pinsOf(node, Frame(volume)) for key, node in handles.nodesOf(volume).items()}
 
+    def rejected(self) -> tuple[Lesion, ...]:
+        return tuple(map(Lesion.of, self.workspace.setting("rejected")))
+
     def _run(self, options: Options | None = None, isNew: bool = False, liverAlone: bool = False) -> Job[Any]:
         """`isNew` brings new automatic seeds, and centres the views."""
         workspace, source = self.workspace, self.workspace.source(options)
@@ -87,12 +100,13 @@ class Segmenting:
             if node is not None and not seeds.fits(node, frame):
                 for role in (seeds.ROLE, results.RESULT, results.CORRECTION):
                     roles.release(workspace.node(role), "(of the earlier volume)")
-                roles.remove(frame.volume, handles.ROLE)
+                handles.remove(frame.volume, DIVISIONS)
                 node, source.start = None, None
             roles.followVolume(frame)
             self._seen = (None,) if node is None else segments.stamp(node)
             asked = Source(source.options.liver_alone, source.start) if liverAlone else source
-            return Segment(asked, seeds.edits(node, frame), self._earlierLesions(), node is None or isNew, self.pins())
+            edits, wantsSeeds = seeds.edits(node, frame), node is None or isNew
+            return Segment(asked, edits, self._earlierLesions(), wantsSeeds, self.pins(), self.rejected())
 
         def finish(frame: Frame, reply: Segmented) -> Any:
             self._applied = self._seen
@@ -113,20 +127,25 @@ class Segmenting:
     def _earlierLesions(self) -> tuple[Lesion, ...]:
         """Those of the last result. One that only a stroke accepted is a candidate again once the stroke is undone."""
         node = self.workspace.node(results.RESULT)
-        lesions = (results.storedRecord(node).lesions if node is not None else None) or ()
+        record = Record("") if node is None else results.storedRecord(node)
+        lesions = (*(record.lesions or ()), *record.rejected)
         painted = roles.stored(node, "Painted") or []
         return tuple(dataclasses.replace(item, candidate=item.candidate or item.number in painted) for item in lesions)
 
     def _show(self, frame: Frame, reply: Segmented) -> Any:
         result, old = reply.result, self.workspace.node(results.RESULT)
         accepted = {lesion.number for lesion in self._earlierLesions() if not lesion.candidate}
-        roles.remove(frame.volume, *COMPARISON, "Sides")
+        if surfaces.isShown(frame.volume, plans.SIDES):
+            surfaces.showOnly(frame.volume, None)
+        roles.remove(frame.volume, *COMPARISON, plans.SIDES, plans.SLICES)
         roles.store(frame.volume, "Failure", None if result.segmentation else result.summary())
         if not result.segmentation:
             roles.release(old, "(earlier result)")  # it must not pass for the result of this run
             return None
         if old is not None and results.storedRecord(old).borders == result.borders:
             result = result.with_segments_checked(results.storedRecord(old).segments_checked)
+        if old is not None:
+            result = result.with_no_lesions(results.storedRecord(old).no_lesions and not result.lesions)
         if old is not None and self.workspace.snapshot().isEditedByHand:
             roles.release(old, "(edited by hand)")
         node = results.write(frame, result, reply.surfaces)

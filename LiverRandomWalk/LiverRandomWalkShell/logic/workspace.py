@@ -10,6 +10,7 @@ import slicer
 
 from LiverRandomWalkLib.analysis.clinical import Patient
 from LiverRandomWalkLib.core.errors import InputError
+from LiverRandomWalkLib.core.operations import segments_of, wedges_of
 from LiverRandomWalkLib.core.options import METHOD_OPTIONS, METHODS, Options, groups_of
 from LiverRandomWalkLib.core.volume import Volume
 from LiverRandomWalkLib.imaging.hounsfield import calibrated
@@ -26,7 +27,8 @@ ANATOMY = ("segments", "veins", "spleen")
 #: What the parameter node holds, as JSON, with the defaults.
 SETTINGS: dict[str, Any] = {**vars(Options()), "lesions": True, "structures": ANATOMY, "followSeeds": True}
 #: What belongs to one patient, and so is stored on the volume.
-CASE_SETTINGS: dict[str, Any] = {**vars(Patient()), "keep": "behind", "case": ""}
+CASE_SETTINGS: dict[str, Any] = {**vars(Patient()), "case": "", "studyDate": "", "rejected": []}
+CASE_SETTINGS.update(remove=[], wedges=[], keep="behind", liver="")
 Reply = TypeVar("Reply")
 Value = TypeVar("Value")
 
@@ -37,6 +39,7 @@ class Workspace:
         #: Called whenever something that a panel shows may have changed.
         self.listeners: list[Callable[[], None]] = []
         self.worker, scene = Worker(self.notify), slicer.mrmlScene
+        self.isDragging = False  # whether the user holds a handle
         self._working: Any = None  # the volume that the worker's jobs are for
         self._cache: dict[str, tuple[object, Any]] = {}
         self._sceneTags = [scene.AddObserver(scene.StartCloseEvent, self._onSceneClosing)]
@@ -65,6 +68,9 @@ class Workspace:
         if "structures" in values:
             groups = groups_of(values["structures"])
             values = {"lesions": "lesions" in groups, **values, "structures": [g for g in groups if g in ANATOMY]}
+        for name, parse in (("remove", segments_of), ("wedges", wedges_of)):
+            if name in values:
+                values[name] = parse(values[name])
         for name, value in values.items():
             if name in SETTINGS:
                 self.parameterNode().SetParameter(name, json.dumps(value, default=str))
@@ -134,6 +140,10 @@ class Workspace:
         if self._working is not None:
             self._working = None
             self.worker.cancel()
+
+    def letGoOfVolume(self) -> None:
+        """From now on, the volume's removal stops no job."""
+        self._working = None
 
     def close(self) -> None:
         self.listeners.clear()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import html
-from typing import Any
 
 import qt
 
@@ -18,9 +17,11 @@ _KEYS = ["right_left", *(key for key in DIVISIONS if key not in ("right_left", "
 
 
 class SegmentsSection(Section):
-    def __init__(self, layout: Any, logic: Logic) -> None:
-        super().__init__(layout, logic, "Segments")
-        self.label("Drag a handle in any view. One drag moves the whole border; more tilt and bend it.")
+    def __init__(self, within: Section, logic: Logic) -> None:
+        super().__init__(within, logic)
+        self.label(
+            "<b>Segments.</b> Drag a handle in any view. One drag moves the whole border; more tilt and bend it."
+        )
         self.border = self.add("Border:", qt.QComboBox(), "The border whose handles are shown.")
         self.border.addItems([DIVISIONS[key].name for key in _KEYS])
         self.border.connect("currentIndexChanged(int)", self.acting())

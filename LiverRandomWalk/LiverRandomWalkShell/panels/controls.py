@@ -5,35 +5,52 @@ from __future__ import annotations
 import html
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 import ctk
 import qt
 import slicer
 
 from LiverRandomWalkLib.core.errors import LiverRandomWalkError
+from LiverRandomWalkLib.core.result import FAILED, OK, REVIEW
 
 from ..logic.logic import LiverRandomWalkLogic
+
+COLOURS = {OK: "#2e9d32", REVIEW: "#d98a00", FAILED: "#e03030"}
+
+
+class Link(NamedTuple):
+    text: str
+    action: str
+    number: int
 
 
 class Section:
     """A part of the panel. `refresh` shows the logic's state; controls do not act while it runs."""
 
-    def __init__(self, layout: Any, logic: LiverRandomWalkLogic, title: str = "") -> None:
-        self.logic, self.workspace, self.isOpen = logic, logic.workspace, not title
+    box: Any
+    form: Any
+    _isCollapsible: bool
+
+    def __init__(self, place: Any, logic: LiverRandomWalkLogic, title: str = "") -> None:
+        """`place` is the panel's layout, or another section, whose box this one then goes on in."""
+        self.logic, self.workspace = logic, logic.workspace
         self._isRefreshing = False
         self._bindings: dict[str, Callable[[Any], object]] = {}
         self._shown: dict[str, Any] = {}
-        self.box = ctk.ctkCollapsibleButton() if title else qt.QWidget()
+        if isinstance(place, Section):
+            self.box, self.form, self._isCollapsible = place.box, place.form, place._isCollapsible
+            return
+        self.box, self._isCollapsible = ctk.ctkCollapsibleButton() if title else qt.QWidget(), bool(title)
         if title:
             self.box.text, self.box.collapsed = title, True
-            self.box.connect("contentsCollapsed(bool)", self.onCollapsed)
+            self.box.connect("contentsCollapsed(bool)", self.acting())
         self.form = qt.QFormLayout(self.box)
-        layout.addWidget(self.box)
+        place.addWidget(self.box)
 
-    def onCollapsed(self, collapsed: bool) -> None:
-        self.isOpen = not collapsed
-        self.workspace.notify()
+    @property
+    def isOpen(self) -> bool:
+        return not (self._isCollapsible and self.box.collapsed)
 
     def show(self) -> None:
         """Bring up to date the controls that are bound to no setting."""
@@ -85,6 +102,32 @@ class Section:
         widget.connect("clicked()", self.acting(*actions))
         return widget
 
+    def buttons(self, *entries: tuple[str, str, Callable[[], object]], columns: int) -> list[Any]:
+        """A grid of buttons, each with its text, tip and action."""
+        grid, widgets = qt.QGridLayout(), []
+        grid.setSpacing(2)
+        for index, (text, tip, action) in enumerate(entries):
+            widgets.append(qt.QPushButton(text))
+            widgets[-1].toolTip = tip
+            widgets[-1].connect("clicked()", self.acting(action))
+            grid.addWidget(widgets[-1], index // columns, index % columns)
+        self.form.addRow(grid)
+        return widgets
+
+    def showRow(self, widget: Any, isShown: bool) -> None:
+        widget.visible = self.form.labelForField(widget).visible = isShown
+
+    def linkLabel(self, onLink: Callable[[str, int], None]) -> Any:
+        """A label for tables with a `Link` in some cells."""
+
+        def handler(link: str) -> None:
+            action, number = link.split(":")
+            self.acting(lambda: onLink(action, int(number)))()
+
+        widget = self.label()
+        widget.connect("linkActivated(QString)", handler)
+        return widget
+
     def tickBox(self, text: str, tip: str, action: Callable[[bool], object]) -> Any:
         widget = self.add("", qt.QCheckBox(text), tip)
         widget.connect("toggled(bool)", self.acting(lambda: action(widget.checked)))
@@ -133,12 +176,22 @@ class Section:
         return widget
 
 
-def tableText(rows: Iterable[Sequence[str]]) -> str:
+def tableText(rows: Iterable[Sequence[str | Link]]) -> str:
+    def shown(cell: str | Link) -> str:
+        if isinstance(cell, Link):
+            return f'<a href="{cell.action}:{cell.number}">{html.escape(cell.text)}</a>'
+        return html.escape(cell)
+
     lines = []
     for name, *values in rows:
-        cells = "".join(f'<td align="right">{html.escape(value)}</td>' for value in values)
-        lines.append(f"<tr><td>{html.escape(name)}</td>{cells}</tr>")
+        cells = "".join(f'<td align="right">{shown(value)}</td>' for value in values)
+        lines.append(f"<tr><td>{shown(name)}</td>{cells}</tr>")
     return f'<table width="100%">{"".join(lines)}</table>'
+
+
+def statusText(status: str, reasons: Sequence[str] = ()) -> str:
+    word = f'<b><font color="{COLOURS[status]}">{status}</font></b>'
+    return "<br>".join([word, *(f"&bull; {html.escape(reason)}" for reason in reasons)])
 
 
 def askFile(title: str, filters: Mapping[str, str]) -> str:

@@ -26,6 +26,7 @@ class ExplainSection(Section):
         }
 
     def show(self) -> None:
+        self.box.visible = self.logic.seedsNode is not None
         for role, box in self.boxes.items():
             box.enabled = self.logic.seedsNode is not None
             if not self.workspace.worker.busy:
@@ -52,7 +53,7 @@ class CompareSection(Section):
         return self.reference.currentNode(), self.choices[self.segment.currentIndex][0] if self.choices else ""
 
     def show(self) -> None:
-        node = self.reference.currentNode()
+        self.box.visible, node = self.logic.resultNode is not None, self.reference.currentNode()
         choices = [("", "The liver and its lesions")]
         choices += [(key, segment.GetName()) for key, segment in (segmentsIn(node) if node else {}).items()]
         if choices != self.choices:

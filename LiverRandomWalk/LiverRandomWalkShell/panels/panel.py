@@ -17,9 +17,10 @@ from ..logic.logic import LiverRandomWalkLogic
 from ..scene import handles
 from .borders import SegmentsSection
 from .controls import Section
-from .files import BatchSection, ExportSection
+from .files import ExportSection
 from .inspecting import CompareSection, ExplainSection
-from .planning import ResectionSection, VolumesSection
+from .planning import PlanSection, VolumesSection
+from .review import ApprovalSection, BatchSection
 from .segmenting import CorrectSection, MainSection, SettingsSection
 
 #: One stroke fires several events; they are taken together.
@@ -30,11 +31,14 @@ class Panel:
     def __init__(self, layout: Any) -> None:
         self.logic = logic = LiverRandomWalkLogic()
         self.main = MainSection(layout, logic, beforeSegmenting=lambda: self.settings.takeModel())
-        self.settings, self.correct = SettingsSection(layout, logic), CorrectSection(layout, logic)
-        self.segments = SegmentsSection(layout, logic)
-        self.volumes, self.resection = VolumesSection(layout, logic), ResectionSection(layout, logic)
+        self.correct = CorrectSection(layout, logic)
+        self.lesions, self.volumes = self.correct.lesions, VolumesSection(layout, logic)
+        self.segments, self.resection = SegmentsSection(self.volumes, logic), PlanSection(layout, logic)
+        self.export = ExportSection(layout, logic, lambda: self.compare.chosen())
+        self.approval = ApprovalSection(self.export, logic)
+        layout.addSpacing(12)
+        self.batch, self.settings = BatchSection(layout, logic), SettingsSection(layout, logic)
         self.explain, self.compare = ExplainSection(layout, logic), CompareSection(layout, logic)
-        self.export, self.batch = ExportSection(layout, logic, self.compare.chosen), BatchSection(layout, logic)
         self.sections = [value for value in vars(self).values() if isinstance(value, Section)]
         Section(layout, logic).label(f"<small>{DEFINITION} {DISCLAIMER}</small>")
         layout.addStretch(1)
@@ -43,6 +47,7 @@ class Panel:
         self._timer.setSingleShot(True)
         self._timer.interval = _SETTLE_MS
         self._timer.connect("timeout()", self.refresh)
+        self._row: Any = None
         self._observed: dict[tuple[Any, int], int] = {}
 
     def enter(self) -> None:
@@ -53,7 +58,7 @@ class Panel:
     def exit(self) -> None:
         self.logic.workspace.listeners.clear()
         self.correct.detach()
-        self.logic.borders.isDragging = False
+        self.logic.workspace.isDragging = False
         self._observe([])
         self._timer.stop()
 
@@ -80,6 +85,12 @@ class Panel:
             workspace.worker.error = str(error)
             self.main.refresh()
             return
+        with contextlib.suppress(LiverRandomWalkError):  # the main section shows it
+            self.logic.history.note()
+        if self.logic.review.row is not self._row:  # a row opens ready to paint and to approve
+            self._row = self.logic.review.row
+            if self._row is not None:
+                self.correct.box.collapsed = self.export.box.collapsed = False
         for section in self.sections:
             section.refresh()
         with contextlib.suppress(LiverRandomWalkError):  # the main section shows it
@@ -89,7 +100,7 @@ class Panel:
     def _onEvent(self, caller: Any, event: Any, kind: int) -> None:
         markups = slicer.vtkMRMLMarkupsNode
         if kind in (markups.PointStartInteractionEvent, markups.PointEndInteractionEvent):
-            self.logic.borders.isDragging = kind == markups.PointStartInteractionEvent
+            self.logic.workspace.isDragging = kind == markups.PointStartInteractionEvent
         self.schedule()
 
     def _nodeEvents(self) -> list[tuple[Any, int]]:

@@ -13,17 +13,15 @@ import vtk
 from LiverRandomWalkLib.analysis.volumetry import amount
 from LiverRandomWalkLib.core.errors import LiverRandomWalkError
 from LiverRandomWalkLib.core.options import METHOD_OPTIONS, METHODS
-from LiverRandomWalkLib.core.result import FAILED, OK, REVIEW, STATUS_MEANINGS, Record
+from LiverRandomWalkLib.core.result import FAILED, STATUS_MEANINGS, Record
 from LiverRandomWalkLib.core.structures import SEGMENTS
 
 from ..logic.logic import LiverRandomWalkLogic as Logic
 from ..logic.workspace import ANATOMY
 from ..scene import results, views
 from ..scene.frames import Frame
-from .controls import Section, askFile
-
-_COLOURS = {OK: "#2e9d32", REVIEW: "#d98a00", FAILED: "#e03030"}
-_LISTED_LESIONS = 8
+from .controls import COLOURS, Section, askFile, statusText
+from .lesions import LesionsSection
 
 
 class MainSection(Section):
@@ -55,33 +53,50 @@ class MainSection(Section):
             record, problem = self.logic.segmenting.record(), worker.error
         except LiverRandomWalkError as error:
             record, problem = None, str(error)
-        lines = [f'<font color="{_COLOURS[FAILED]}">{html.escape(problem)}</font>'] if problem else []
+        lines = [f'<font color="{COLOURS[FAILED]}">{html.escape(problem)}</font>'] if problem else []
+        if self.logic.volume is None:
+            lines.append("Load a CT, or the liver phantom from <i>Sample Data</i>.")
         if record and not worker.busy and self.logic.segmenting.isOutdated():
             lines.append("<b>The seeds have changed since this result. Click Update or Segment liver.</b>")
         self.status.text = "<br>".join(lines + (self._lines(record) if record else []))
 
     def _lines(self, record: Record) -> list[str]:
-        self.places, lines, lesions = [], [], record.lesions or ()
-
-        def item(text: str, point: Any) -> str:
-            self.places.append(point)
-            return f"&bull; {html.escape(text)}" + (f' <a href="{len(self.places) - 1}">Show</a>' if point else "")
-
+        self.places, lines = [finding.point for finding in record.findings], []
         if record.liver_ml is not None:
             lines.append(f"<big><b>Liver: {amount(f'{record.liver_ml:.0f} mL', record.cut_off)}</b></big>")
-        status = record.status
-        lines.append(f'<b><font color="{_COLOURS[status]}">{status}</font></b>: {STATUS_MEANINGS[status]}')
-        lines += [item(finding.text, finding.point) for finding in record.findings]
+        lines.append(f"Outline {statusText(record.status)}: {STATUS_MEANINGS[record.status]}")
+        for index, finding in enumerate(record.findings):
+            lines.append(
+                f"&bull; {html.escape(finding.text)}" + (f' <a href="{index}">Show</a>' if finding.point else "")
+            )
         if record.status == FAILED and self.logic.seedsNode is not None:
-            lines.append("If there is a liver, paint a stroke in it under <i>Correct</i>.")
-        lines += [item(str(lesion), lesion.point) for lesion in lesions[:_LISTED_LESIONS]]
-        if len(lesions) > _LISTED_LESIONS:
-            lines.append(f"and {len(lesions) - _LISTED_LESIONS} smaller ones")
-        others = {structure: ml for structure, ml in record.structures_ml.items() if structure not in SEGMENTS}
-        segments = [f"{own.name.split()[-1]} {ml:.0f}" for own, ml in record.structures_ml.items() if own in SEGMENTS]
-        lines += [item(f"Segments, mL: {', '.join(segments)}", None)] if segments else []
-        lines += [item(f"{structure.name}: {ml:.1f} mL", None) for structure, ml in others.items()]
+            lines.append("If there is a liver, paint a stroke in it under <i>Check and correct</i>.")
+        lines += [*self._planLines(record), *map(html.escape, _found(record))]
         return lines + [f"<i>{html.escape(note)}</i>" for note in record.notes]
+
+    def _planLines(self, record: Record) -> list[str]:
+        plan, lines = self.logic.planning.plan(), []
+        if plan:
+            try:
+                lines.append(f"Plan {statusText(self.logic.resection().status)}: {html.escape(str(plan))}")
+            except LiverRandomWalkError:
+                lines.append(f"Plan {statusText(FAILED)}: see <i>Plan</i>.")
+        if record.approval:
+            what = "Approved" if plan.checksum in (0, record.approval.plan) else "Outlines, but not this plan, approved"
+            lines.append(f"<b>{what} by {html.escape(record.approval.reviewer)} on {record.approval.date}.</b>")
+        return lines
+
+
+def _found(record: Record) -> list[str]:
+    """What there is beyond the liver, in a line for each kind."""
+    lines = []
+    for kind, isCandidate in (("Lesions", False), ("Lesion candidates", True)):
+        volumes = [lesion.volume_ml for lesion in record.lesions or () if lesion.candidate == isCandidate]
+        lines += [f"{kind}: {len(volumes)}, {sum(volumes):.1f} mL"] if volumes else []
+    segments = [f"{own.name.split()[-1]}\xa0{ml:.0f}" for own, ml in record.structures_ml.items() if own in SEGMENTS]
+    lines += [f"Segments, mL: {', '.join(segments)}"] if segments else []
+    others = [f"{own.name}\xa0{ml:.0f}\xa0mL" for own, ml in record.structures_ml.items() if own not in SEGMENTS]
+    return lines + ([", ".join(others)] if others else [])
 
 
 class SettingsSection(Section):
@@ -116,9 +131,12 @@ class SettingsSection(Section):
 
 class CorrectSection(Section):
     def __init__(self, layout: Any, logic: Logic) -> None:
-        super().__init__(layout, logic, "Correct")
+        super().__init__(layout, logic, "2. Check and correct")
+        self.lesions = LesionsSection(self, logic)
         self._attached: tuple[Any, int] | None = None  # the editor's parameter node, and our observer of it
-        self.label("Choose a segment, then paint a dab in the error. On a vein, a dab takes the whole branch.")
+        self.label(
+            "<b>Outlines.</b> Choose a brush, then paint a dab in the error. On a vein, a dab takes the whole branch."
+        )
         self.editor = editor = self.add("", slicer.qMRMLSegmentEditorWidget(), "Paint and erase seeds.")
         editor.segmentationNodeSelectorVisible = editor.sourceVolumeNodeSelectorVisible = False
         editor.switchToSegmentationsButtonVisible = editor.show3DButtonVisible = False
@@ -143,8 +161,10 @@ class CorrectSection(Section):
 
     def show(self) -> None:
         seeds = self.logic.seedsNode
+        self.box.visible = seeds is not None or self.logic.resultNode is not None
         self.update.visible = not self.follow.checked
-        self.drop.visible = self.workspace.node(results.CORRECTION) is not None
+        saved = self.workspace.node(results.CORRECTION)
+        self.drop.visible = saved is not None and results.storedRecord(saved).is_corrected
         self.editor.enabled = self.update.enabled = self.reset.enabled = self.save.enabled = seeds is not None
         if not self.isOpen or seeds is None or self.editor.segmentationNode() is not seeds:
             self.detach()

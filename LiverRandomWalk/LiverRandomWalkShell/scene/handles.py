@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,12 @@ _COLOUR, _PIN_COLOUR = (1.0, 1.0, 0.6), (1.0, 0.5, 0.0)
 def nodesOf(volume: Any) -> dict[str, Any]:
     """The handles of each border that has been shown, by its key."""
     return {roles.stored(node, "Border"): node for node in roles.findAll(volume, ROLE)}
+
+
+def remove(volume: Any, keys: Container[str]) -> None:
+    for key, node in nodesOf(volume).items():
+        if key in keys:
+            slicer.mrmlScene.RemoveNode(node)
 
 
 def pinsOf(node: Any, frame: Frame) -> Points:
@@ -59,7 +66,7 @@ def place(frame: Frame, border: Border, title: str) -> Any:
     return node
 
 
-def drawSurface(frame: Frame, border: Border) -> Any:
+def drawSurface(frame: Frame, border: Border, role: str = SURFACE_ROLE) -> Any:
     source = vtk.vtkSphereSource() if border.is_closed else vtk.vtkPlaneSource()
     if border.is_closed:
         source.SetThetaResolution(24)
@@ -71,7 +78,7 @@ def drawSurface(frame: Frame, border: Border) -> Any:
     surface.GetPointData().Initialize()
     points = numpy_support.vtk_to_numpy(surface.GetPoints().GetData())  # both sources reach to 0.5
     points[...] = frame.toLocal(border.points_at(2 * points * (1 if border.is_closed else _REACH)))
-    model = roles.ensure(frame.volume, SURFACE_ROLE, "vtkMRMLModelNode", "border")
+    model = roles.ensure(frame.volume, role, "vtkMRMLModelNode", role.lower())
     model.SetAndObservePolyData(surface)
     display = model.GetDisplayNode()
     display.SetColor(*_COLOUR)

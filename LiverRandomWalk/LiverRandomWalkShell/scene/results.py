@@ -36,9 +36,12 @@ class Snapshot:
         self._segments, self._stored = described(node, frame), storedRecord(node)
 
     @cached_property
+    def checksum(self) -> dict[str, list[int]]:
+        return _checksum({segmentId: segment.mask() for segmentId, segment in self._segments.items()})
+
+    @property
     def isEditedByHand(self) -> bool:
-        masks = {segmentId: segment.mask() for segmentId, segment in self._segments.items()}
-        return _checksum(masks) != roles.stored(self.node, "Checksum")
+        return self.checksum != roles.stored(self.node, "Checksum")
 
     @property
     def _isAsStored(self) -> bool:
@@ -51,6 +54,10 @@ class Snapshot:
         if self._isAsStored:
             result = joined_with(self._stored, reading.masks, self._overview().scan)
             return dataclasses.replace(result, notes=self._stored.notes)
+        if self.isEditedByHand and roles.stored(self.node, "Approved") == self.checksum:  # approved after the edit
+            unapproved = dataclasses.replace(self._stored, approval=None)
+            result = result_of(self._overview(), dataclasses.replace(reading, record=unapproved, is_changed=True))
+            return dataclasses.replace(result, approval=self._stored.approval)
         return result_of(self._overview(), dataclasses.replace(reading, is_changed=self.isEditedByHand))
 
     @property
@@ -123,6 +130,11 @@ def storeRecord(node: Any, record: Record) -> None:
     lesions = node.GetSegmentation().GetSegment(LESIONS.segment_id)
     if lesions is not None and lesions.GetName() in (LESIONS.name, CANDIDATES_NAME):
         lesions.SetName(record.name_of(LESIONS))
+
+
+def storeApproval(snapshot: Snapshot, record: Record) -> None:
+    roles.store(snapshot.node, "Approved", snapshot.checksum)
+    storeRecord(snapshot.node, record)
 
 
 def storedRecord(node: Any) -> Record:

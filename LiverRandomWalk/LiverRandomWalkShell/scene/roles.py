@@ -101,6 +101,16 @@ def remove(volume: Any, *roles: str) -> None:
             slicer.mrmlScene.RemoveNode(node)
 
 
+def removeWithVolume(volume: Any) -> None:
+    """The volume, its nodes and their folder."""
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    folder = _folder(hierarchy, volume)
+    for node in (*owned(volume), volume):
+        slicer.mrmlScene.RemoveNode(node)
+    if not hierarchy.GetNumberOfItemChildren(folder):
+        hierarchy.RemoveItem(folder)
+
+
 def store(node: Any, name: str, value: Any) -> None:
     """As base64, since the scene file does not keep every character of an attribute."""
     node.SetAttribute(_PREFIX + name, base64.b64encode(json.dumps(value).encode()).decode())

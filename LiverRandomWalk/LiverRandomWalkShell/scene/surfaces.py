@@ -10,6 +10,7 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
+from LiverRandomWalkLib.core.structures import LIVER, SEGMENTS
 from LiverRandomWalkLib.imaging.mesh import Mesh
 
 from . import roles
@@ -32,12 +33,15 @@ def polyDataOf(mesh: Mesh, frame: Frame) -> Any:
 
 def showOnly(volume: Any, role: str | None) -> None:
     """Show the distance map or the resection in 3D, or with None the plain result: their surfaces coincide."""
-    for name in ("Distance", "Sides"):
+    for name, shownWith in (("Distance", "Distance"), ("Sides", "Sides"), ("Plan", "Sides")):
         for node in roles.findAll(volume, name):
             for index in range(node.GetNumberOfDisplayNodes()):  # the legend is one of them
-                node.GetNthDisplayNode(index).SetVisibility(name == role)
+                node.GetNthDisplayNode(index).SetVisibility(shownWith == role)
     for node in roles.findAll(volume, "Result"):
-        node.GetDisplayNode().SetVisibility3D(role is None)
+        node.GetDisplayNode().SetVisibility3D(role != "Distance")
+        for structure in (LIVER, *SEGMENTS):  # lesions and veins stay, and show through
+            if node.GetSegmentation().GetSegment(structure.segment_id) is not None:
+                node.GetDisplayNode().SetSegmentVisibility(structure.segment_id, role != "Sides")
 
 
 def isShown(volume: Any, role: str) -> bool:

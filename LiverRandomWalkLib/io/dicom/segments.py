@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from pydicom import Dataset
 from ...core.errors import InputError
 from ...core.grid import Grid
 from ...core.patch import Patch
-from ...core.structures import LESIONS, LIVER
+from ...core.structures import LESIONS, LIVER, PLAN_LABELS, REMNANT, RESECTED
 from ..limits import check_grid, check_shape
 from ..records import SIGNATURE, record_in
 from ..segments import Segment
@@ -49,6 +50,8 @@ def segments_of(path: Path, like: Grid | None) -> tuple[list[Segment], dict[str,
             return segments, {}
     record = record_in(fields)
     labels = {record.name_of(s): s.label for s in (LIVER, LESIONS, *record.structures_ml)} if record else {}
+    plan = re.compile(rf"{REMNANT.name}|{RESECTED.name}|Lesion \d+")
+    labels = {own.name: PLAN_LABELS for own in segments if record and plan.fullmatch(own.name)} | labels
     return [replace(segment, own_label=labels.get(segment.name, 0)) for segment in segments], fields
 
 

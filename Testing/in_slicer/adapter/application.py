@@ -72,6 +72,8 @@ class QFileDialog:
     def getSaveFileName(parent, title, folder, filters):
         return file_answers.pop(0)
 
+    getOpenFileName = getSaveFileName
+
     @staticmethod
     def getExistingDirectory(parent, title):
         return file_answers.pop(0)
