@@ -16,7 +16,7 @@ from ..core.result import ESTIMATE, OK, REVIEW, Result
 from ..core.structures import HEPATIC_VEINS, PORTAL_VEIN
 from .clinical import Patient
 from .planner import CUT, STAYS, Fate, Planner
-from .volumetry import NOT_ASSESSED, amount
+from .volumetry import amount, left_out
 
 #: Of the recipient's weight.
 _SMALLEST_GRAFT_PERCENT = 0.8
@@ -130,9 +130,7 @@ def _is_cut_off(part: Patch, result: Result) -> bool:
 
 
 def _basis(resection: Resection) -> str:
-    lesions = "accepted lesions" if resection.lesions_assessed else f"no lesions ({NOT_ASSESSED})"
-    veins = "the drawn veins" if resection.veins_left_out else "no veins"
-    return f"The future liver remnant leaves out {lesions} and {veins}."
+    return f"Left out of the future liver remnant: {left_out(resection.lesions_assessed, resection.veins_left_out)}."
 
 
 def _lesion_doubts(resection: Resection, result: Result) -> Iterator[str]:

@@ -47,8 +47,7 @@ class Volumetry:
     def parts_note(self) -> str:
         """What the figures of the parts rest on."""
         has_veins = PORTAL_VEIN.name in self.structures_ml or HEPATIC_VEINS.name in self.structures_ml
-        lesions = "accepted lesions" if self.lesion_ml is not None else f"no lesions ({NOT_ASSESSED})"
-        note = f"Functional volumes leave out {lesions} and {'the drawn veins' if has_veins else 'no veins'}."
+        note = f"Left out of functional volumes: {left_out(self.lesion_ml is not None, has_veins)}."
         return note if self.segments_checked else f"{ESTIMATE} {note}"
 
     def rows(self) -> list[tuple[str, str]]:
@@ -84,6 +83,13 @@ class Volumetry:
         if self.fat or self.spleen_hu is not None:
             rows.append(("Fatty liver", self.fat or "not graded: needs an unenhanced scan"))
         return rows
+
+
+def left_out(are_lesions_assessed: bool, has_veins: bool) -> str:
+    """What a functional volume does not count."""
+    if are_lesions_assessed:
+        return "accepted lesions and the drawn veins" if has_veins else "accepted lesions; no veins are drawn"
+    return f"{'the drawn veins' if has_veins else 'nothing'}; {NOT_ASSESSED}"
 
 
 def amount(text: str, is_lower_bound: bool) -> str:

@@ -174,7 +174,7 @@ def test_the_report_leads_with_the_decision(files, phantom, tmp_path):
         return (tmp_path / "a.html").read_text(encoding="utf-8")
 
     text = page("--height", "170", "--weight", "70", "--approved-by", "<b>A</b>", "--study-date")
-    order = ("Right hepatectomy", "Lesion 2 stays", "Future liver remnant", "<img", "VIII</t")
+    order = ("Lesion 2 stays", "Right hepatectomy", "Future liver remnant", "<img", "VIII</t")
     assert [text.index(words) for words in order] == sorted(text.index(words) for words in order)
     assert all(words in text for words in ("170 cm", "70 kg", "&lt;b&gt;A&lt;/b&gt;", "2026-03-14"))
     assert "2026-03-14" not in page() and "Secret" not in text

@@ -112,7 +112,7 @@ def test_after_reload_the_editor_is_attached(segmented):
 
 
 def test_a_refresh_keeps_a_number_that_is_being_typed(segmented):
-    field = segmented.open(segmented.panel.volumes).height._raw.lineEdit()
+    field = segmented.open(segmented.panel.resection).height._raw.lineEdit()
     field.setText("17 cm")
     segmented.panel.refresh()
     assert field.text() == "17 cm"
@@ -208,6 +208,7 @@ def test_a_corrected_row_opens_under_its_id_and_segmenting_keeps_the_correction(
     saved(corrected, Path(row["mask"]))
     (row,) = user.logic.batch(str(tmp_path / "t.csv"), str(tmp_path / "out"))
     assert user.logic.openRow(row).GetName() == user.logic.workspace.setting("case") == "P7"
+    user.settle()
     user.click(user.panel.main.segment)
     assert np.array_equal(user.mask().voxels, corrected.voxels > 0)
     user.paint("Background", (-125, 0, 0))

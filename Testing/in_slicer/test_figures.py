@@ -92,7 +92,8 @@ def test_a_dragged_plane_recolours_and_matches_its_saved_file(segmented, phantom
         slicer.util.arrayFromModelPoints(model),
         slicer.util.arrayFromModelPointData(model, "Resection: blue stays") > 0,
     )
-    assert np.mean(stays == ((points - [60, 0, 0]) @ [0.8, 0.6, 0] < 0)) > 0.999
+    heights_mm = (points - [60, 0, 0]) @ [0.8, 0.6, 0]
+    assert stays[heights_mm < -3].all() and not stays[heights_mm > 3].any()
     segmented.click(section.addPlane)
     assert segmented.logic.resection().resected_ml < 0.8 * expected.resected_ml
     segmented.click(section.remove)

@@ -4,6 +4,7 @@ import datetime
 import numpy as np
 import pytest
 import slicer
+from PySide6 import QtWidgets
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.core.structures import REMNANT, RESECTED, SEGMENTS
@@ -44,7 +45,13 @@ def test_three_clicks_give_a_right_hepatectomy_with_fates_and_colours(user, phan
     for section in panel.sections[1:]:
         section.box.collapsed = False
     user.settle()
+    user.click(panel.resection.addPlane)
     assert user.window.minimumSizeHint().width() < 400
+    for _ in range(5):  # each pass lays out one level of the panel
+        user.window.resize(395, user.window.heightForWidth(395))
+        user.settle()
+    labels = [label for label in user.window.findChildren(QtWidgets.QLabel) if label.isVisible()]
+    assert [label.text() for label in labels if label.height() < label.heightForWidth(label.width())] == []
 
 
 def test_undo_covers_plans_and_lesions_and_the_scene_keeps_them(clicked, tmp_path):

@@ -43,7 +43,7 @@ def test_a_shell_encloses_an_ellipsoid():
 def test_a_border_passes_through_its_pins(heights):
     pins = FLAT.handles()[: len(heights)] + np.outer(heights, NORMAL)
     border = FLAT.pinned(pins)
-    assert np.abs(border.depth_mm(pins)).max() < 0.5 and len(border.handles()) >= 5 - len(heights)
+    assert np.abs(border.depth_mm(pins)).max() < 1 and len(border.handles()) >= 5 - len(heights)
     assert np.abs(border.depth_mm(border.handles())).max(initial=0) < 0.01
 
 

@@ -38,6 +38,7 @@ class Section:
         self._isRefreshing = False
         self._bindings: dict[str, Callable[[Any], object]] = {}
         self._shown: dict[str, Any] = {}
+        self._titles: dict[int, Any] = {}  # the label beside each control
         if isinstance(place, Section):
             self.box, self.form, self._isCollapsible = place.box, place.form, place._isCollapsible
             return
@@ -45,7 +46,9 @@ class Section:
         if title:
             self.box.text, self.box.collapsed = title, True
             self.box.connect("contentsCollapsed(bool)", self.acting())
-        self.form = qt.QFormLayout(self.box)
+        # A QFormLayout can give a wrapping label too little height, which would hide its last lines.
+        self.form = qt.QGridLayout(self.box)
+        self.form.setColumnStretch(1, 1)
         place.addWidget(self.box)
 
     @property
@@ -91,10 +94,13 @@ class Section:
 
     def add(self, title: str, widget: Any, tip: str) -> Any:
         widget.toolTip = tip
+        row = self.form.rowCount()
         if title:
-            self.form.addRow(title, widget)
+            self._titles[id(widget)] = qt.QLabel(title)
+            self.form.addWidget(self._titles[id(widget)], row, 0)
+            self.form.addWidget(widget, row, 1)
         else:
-            self.form.addRow(widget)
+            self.form.addWidget(widget, row, 0, 1, 2)
         return widget
 
     def button(self, text: str, tip: str, *actions: Callable[[], object]) -> Any:
@@ -111,11 +117,11 @@ class Section:
             widgets[-1].toolTip = tip
             widgets[-1].connect("clicked()", self.acting(action))
             grid.addWidget(widgets[-1], index // columns, index % columns)
-        self.form.addRow(grid)
+        self.form.addLayout(grid, self.form.rowCount(), 0, 1, 2)
         return widgets
 
     def showRow(self, widget: Any, isShown: bool) -> None:
-        widget.visible = self.form.labelForField(widget).visible = isShown
+        widget.visible = self._titles[id(widget)].visible = isShown
 
     def linkLabel(self, onLink: Callable[[str, int], None]) -> Any:
         """A label for tables with a `Link` in some cells."""
@@ -172,8 +178,7 @@ class Section:
     def label(self, text: str = "") -> Any:
         widget = qt.QLabel(text)
         widget.wordWrap, widget.textFormat = True, qt.Qt.RichText
-        self.form.addRow(widget)
-        return widget
+        return self.add("", widget, "")
 
 
 def tableText(rows: Iterable[Sequence[str | Link]]) -> str:

@@ -38,7 +38,9 @@ class PlanSection(Section):
         super().__init__(layout, logic, "4. Plan")
         self._addChoices()
         self.figures = self.linkLabel(self.onWedge)
-        self.margin = self.add("Margin of a new wedge:", qt.QDoubleSpinBox(), "The tissue to take around the lesion.")
+        self.margin = self.add(
+            "Wedge margin:", qt.QDoubleSpinBox(), "The tissue that a new wedge takes around its lesion."
+        )
         self.margin.decimals, self.margin.suffix = 0, " mm"
         self.margin.setRange(0, WIDEST_MARGIN_MM)
         self.margin.value = USUAL_MARGIN_MM
