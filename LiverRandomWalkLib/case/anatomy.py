@@ -39,10 +39,6 @@ class Anatomy:
         self._divider: Divider | None = None
         self._editors: dict[bool, VeinEditor] = {}
 
-    @property
-    def has_looked_for_veins(self) -> bool:
-        return True in self._editors or any(tree in self.given for tree in TREES)
-
     def organ(self, structure: Structure) -> Patch | None:
         """The probability of the spleen or the vena cava on the prediction's grid; None if it is not there."""
         if structure not in self._organs:

@@ -6,7 +6,6 @@ import dataclasses
 import importlib
 import logging
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -110,7 +109,7 @@ class Session:
             return self._failed(self.failure)
         edits = edits or {}
         try:
-            missing = self._find(pins or {}, progress)
+            missing = self._find(progress)
             masks, unseen = self._masks(edits, subtask(progress, 0.4, 0.7))
             if self.start is not None:
                 before = self._masks({}, silent)[0]
@@ -164,7 +163,7 @@ class Session:
         masks = masks_of(found, {}, self.scan.grid)
         return measure_lesions(masks, (), new_are_candidates=True) if LESIONS in masks else ()
 
-    def _find(self, pins: Pins, progress: Progress) -> dict[Structure, str]:
+    def _find(self, progress: Progress) -> dict[Structure, str]:
         """Give the editor the probabilities of the wanted structures, and say which are not in the scan."""
         assert self.editor is not None
         automatic, groups = self.editor.automatic, () if self.failure else self.groups
@@ -176,17 +175,11 @@ class Session:
         found: dict[Structure, Patch | None] = {}
         if "veins" in groups:
             found[VENA_CAVA] = self.anatomy.organ(VENA_CAVA)
-        with ThreadPoolExecutor(1) as beside:  # the veins take about as long as all the rest
-            is_first = "veins" in groups and not self.anatomy.has_looked_for_veins
-            veins = beside.submit(self.anatomy.trees, {}, True) if is_first else None
-            if "lesions" in groups:
-                found[LESIONS] = self._lesions
-            if "spleen" in groups:
-                found[SPLEEN] = self.anatomy.organ(SPLEEN)
-            if veins is not None:
-                if "segments" in groups:
-                    self.anatomy.segments(self.anatomy.liver, pins)  # it remembers this work
-                veins.result()
+            self.anatomy.trees({}, True)  # they take the most memory, so they are found while little else is held
+        if "lesions" in groups:
+            found[LESIONS] = self._lesions
+        if "spleen" in groups:
+            found[SPLEEN] = self.anatomy.organ(SPLEEN)
         automatic.update({s: patch for s, patch in found.items() if patch is not None and s not in automatic})
         return {s: f"No {s.name.lower()} was found." for s in found if s not in automatic and s != LESIONS}
 

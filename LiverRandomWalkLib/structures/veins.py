@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.patch import Patch
+from ..core.patch import Patch, bounds
 from ..core.prediction import WORKING_SPACING_MM
 from ..core.structures import HEPATIC_VEINS, PORTAL_VEIN, Structure
 from ..imaging.filters import sigmoid, smooth
@@ -82,12 +82,15 @@ def find_veins(image: Patch, liver: np.ndarray, cava: np.ndarray, slices_mm: flo
     for cause in (cause for cause, holds in obstacles.items() if holds):
         return dataclasses.replace(none, omissions=dict.fromkeys(TREES, f"No liver veins are drawn: {cause}."))
 
-    description, weights = load_net("veins")
     outlet, grid = outlet_of(image.like(liver > 0.5), cava_points), image.volume.grid
-    offsets_mm = np.ix_(*((grid.along(axis) - outlet[2 - axis]).astype(np.float32) for axis in range(3)))
-    logits = unet.run(description, weights, net_inputs(contrast.voxels, liver, offsets_mm))
-    chance = sigmoid(logits["veins"]) * (cava < 0.5) * _reach(liver, offsets_mm)
-    portal = portal_chance(chance, logits["portal"])
+    along_mm = [(grid.along(axis) - outlet[2 - axis]).astype(np.float32) for axis in range(3)]
+    reach = _reach(liver, np.ix_(*along_mm))
+    box = bounds(reach)
+    offsets_mm = np.ix_(*(mm[span] for mm, span in zip(along_mm, box)))
+    logits = unet.run(*load_net("veins"), net_inputs(contrast.voxels[box], liver[box], offsets_mm))
+    chance, portal = np.zeros_like(liver), np.zeros_like(liver)
+    chance[box] = sigmoid(logits["veins"]) * (cava[box] < 0.5) * reach[box]
+    portal[box] = portal_chance(chance[box], logits["portal"])
 
     trees, omissions = {}, {}
     for structure, own, root in ((PORTAL_VEIN, portal > 0.5, None), (HEPATIC_VEINS, portal <= 0.5, cava_points)):
