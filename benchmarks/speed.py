@@ -111,7 +111,7 @@ def _command_line(folder: Path) -> dict[str, tuple[float, float]]:
         "segment, all structures": ["segment", ct, "-o", folder / "all.nii.gz", "--structures", "all"],
         "right hepatectomy": ["measure", ct, folder / "all.nii.gz", "--remove", "right-hepatectomy"],
         "segment from DICOM": ["segment", folder / "dicom", "-o", out],
-        "seed edit": ["segment", ct, "-o", out, "--seeds", folder / "seeds.nii.gz"],
+        "seed edit": ["segment", ct, "-o", folder / "edited.nii.gz", "--seeds", folder / "seeds.nii.gz"],
         "evaluate": ["evaluate", mask, reference],
         "plane": ["measure", ct, mask, *cut],
         **{

@@ -51,6 +51,10 @@ def _steps(test: unittest.TestCase, logic: LiverRandomWalkLogic) -> None:
     logic.pinBorder("right_left", [(-20, -60, 20)])
     test.assertGreater(logic.volumetry().parts["right_liver"]["ml"], rightMl + 50)  # type: ignore[index]
 
+    logic.configure(remove="right-hepatectomy")
+    test.assertEqual([lesion.fate for lesion in logic.resection().lesions], ["removed"])
+    test.assertAlmostEqual(logic.resection().resected_ml, logic.volumetry().parts["right_liver"]["ml"], delta=1)  # type: ignore[index]
+
     dab = np.zeros(grid.shape, bool)
     dab[grid.box_around(np.array(_KIDNEY) + [[-4], [4]])] = True
     addSegment(logic.seedsNode, "Kidney", dab, volume)

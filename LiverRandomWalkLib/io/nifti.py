@@ -23,7 +23,7 @@ from ..core.grid import Grid
 from ..core.volume import Volume
 from . import itk
 from .limits import check_grid, check_shape
-from .records import DESCRIPTION, SIGNATURE
+from .records import BRIEF, DESCRIPTION, SIGNATURE, brief
 from .text_headers import NO_ORIENTATION
 
 _FIELDS = {
@@ -37,6 +37,7 @@ _FIELDS = {
     "scl_inter": ("f4", 116),
     "xyzt_units": ("u1", 123),
     "descrip": ("S80", 148),
+    "aux_file": ("S24", 228),
     "qform_code": ("i2", 252),
     "sform_code": ("i2", 254),
     "quatern": ("3f4", 256),
@@ -67,6 +68,7 @@ def read(path: Path) -> tuple[Volume, dict[str, str]]:
             start = max(int(header["vox_offset"]), _VOXELS_START if voxel_file(path) == path else 0)
             extensions = source.read(max(start - _HEADER.itemsize, 0))
         fields = {DESCRIPTION: header["descrip"].item().decode("latin-1")}
+        fields[BRIEF] = header["aux_file"].item().decode("latin-1")
         if extensions[12:].startswith(_FIELDS_START):
             fields = json.JSONDecoder().raw_decode(extensions[12:].decode("latin-1"))[0]
         with _opened(voxel_file(path)) as source:
@@ -97,6 +99,7 @@ def encode(volume: Volume, fields: Mapping[str, str], comment: str, zipped: bool
     header["datatype"] = next(code for code, name in _TYPES.items() if voxels.dtype == name)
     header["bitpix"], header["vox_offset"] = 8 * voxels.itemsize, _HEADER.itemsize + len(extension)
     header["descrip"] = fields.get(DESCRIPTION, "").encode("ascii", "replace")[:79]
+    header["aux_file"] = brief(fields.get(DESCRIPTION, "")).encode("ascii", "replace")[:23]
     if volume.grid.header is None:
         _set_geometry(header, volume.grid)
     else:

@@ -26,6 +26,9 @@ DESCRIPTION = "Description"
 BESIDE = f"{SIGNATURE}_beside"
 #: ITK keeps this field, and little else, when it writes a file again or converts it.
 _ITK_NOTES = "ITK_FileNotes"
+#: Up to version 5.3, ITK keeps only this field of a NIfTI file. Its 23 letters hold the description in these words.
+BRIEF = "aux_file"
+_BRIEF_WORDS = {f"{SIGNATURE} ": "LRW ", "supplied mask": "supplied", ", status ": ":", ", lesions accepted": "+"}
 #: The entries of these lists and maps are numbered fields with these names.
 _LISTS = {
     "reasons": "reason",
@@ -48,6 +51,12 @@ def description_of(record: Record) -> str:
     """The little that must outlast another program's saving the file: where it is from, and what is in doubt."""
     accepted = ", lesions accepted" if record.lesions and not record.has_candidates else ""
     return f"{SIGNATURE} {record.method}, status {record.status}{accepted}"
+
+
+def brief(description: str) -> str:
+    for word, short in _BRIEF_WORDS.items():
+        description = description.replace(word, short)
+    return description
 
 
 def fields_of(result: Result) -> dict[str, str]:
@@ -103,7 +112,10 @@ def with_stored_state(reading: Reading, fields: Mapping[str, str]) -> Reading:
 
 
 def _description(fields: Mapping[str, str]) -> re.Match[str] | None:
-    texts = " ".join(fields.get(name, "") for name in (DESCRIPTION, _ITK_NOTES, "descrip"))
+    spelt_out = fields.get(BRIEF, "")
+    for word, short in _BRIEF_WORDS.items():
+        spelt_out = spelt_out.replace(short, word)
+    texts = " ".join([*(fields.get(name, "") for name in (DESCRIPTION, _ITK_NOTES, "descrip")), spelt_out])
     return re.search(rf"{SIGNATURE} ([\w ]+), status (\w+)(, lesions accepted)?", texts)
 
 

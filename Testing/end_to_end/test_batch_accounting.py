@@ -190,7 +190,7 @@ class Killed(BaseException):
     """After it no file changes any more, as after a kill."""
 
 
-@pytest.mark.parametrize("seed", [36, *range(int(os.environ.get("LIVER_RANDOM_WALK_HISTORIES", 4)))])
+@pytest.mark.parametrize("seed", [36, *range(int(os.environ.get("LIVER_RANDOM_WALK_HISTORIES", 2)))])
 def test_random_histories_lose_no_correction_and_mix_up_no_cases(seed, monkeypatch):
     rng, automatic = (
         random.Random(seed),

@@ -15,6 +15,8 @@ from LiverRandomWalkLib.analysis.planner import Planner
 from LiverRandomWalkLib.cli.main import main
 from LiverRandomWalkLib.core.operations import OPERATIONS
 from LiverRandomWalkLib.core.structures import LESIONS, SEGMENTS, VEINS
+from LiverRandomWalkLib.io.dicom.segments import segments_of
+from LiverRandomWalkLib.io.segments import union_of
 from LiverRandomWalkLib.phantom import HILUM, LEFT_LOBE, LESION, OUTLET
 from Testing.dicom_files import write_series
 from Testing.helpers import ball, run, saved, with_voxels
@@ -150,6 +152,27 @@ def test_a_plan_exports_as_remnant_resected_part_and_each_lesion(capsys, files, 
     assert (volumes_ml["Lesion 1"], volumes_ml["Lesion 2"]) == pytest.approx((17.2, 2.1), rel=0.1)
     again = run(capsys, "measure", files[0], tmp_path / "plan.seg.nrrd", *RIGHT, "--wedge", "2:10")[1]
     assert again["resection"] == figures
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("a.nii.gz", None), ("a.stl", None), ("a.dcm", "seg"), ("a.dcm", "rtstruct")]
+)
+def test_every_format_holds_the_parts_of_a_plan(phantom, found, tmp_path, name, kind):
+    pytest.importorskip("highdicom" if kind == "seg" else "vtkmodules" if name == "a.stl" else "numpy")
+    write_series(phantom.scan, tmp_path / "dicom")
+    result, plan = lib.read_result(tmp_path / "dicom", found), lib.Plan("right-hepatectomy")
+    lib.write(result, tmp_path / name, format=kind, plan=plan)
+    remnant_ml = lib.resect(phantom.scan, found, plan=plan).remnant_ml
+    if kind:
+        (remnant,) = (own for own in segments_of(tmp_path / name, phantom.scan.grid)[0] if own.name == "Remnant")
+        assert union_of([remnant]).volume_ml == pytest.approx(remnant_ml, rel=0.02)
+    elif name == "a.stl":
+        assert {"a_remnant.stl", "a_resected.stl", "a_lesion_1.stl"} <= {path.name for path in tmp_path.iterdir()}
+    else:
+        parts = lib.read(tmp_path / "a_plan.nii.gz")
+        assert parts.grid.volume_ml(parts.voxels == 1) == pytest.approx(remnant_ml)
+    if name != "a.stl":
+        assert lib.read_result(tmp_path / "dicom", tmp_path / name).liver_ml == pytest.approx(found.liver_ml, rel=0.02)
 
 
 def test_an_approval_is_stored_and_any_change_voids_it(capsys, files, phantom, tmp_path):
