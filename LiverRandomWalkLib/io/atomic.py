@@ -24,7 +24,6 @@ from .paths import resolved
 
 _SEAL = re.compile(rb"LRWseal:([ac])([0-9a-f]{15})")
 _BLANK_DIGEST = "0" * 15
-_SEAL_REACH = 1 << 14  # a seal lies within this many bytes of either end of its file
 
 
 def blank_seal(corrected: bool = False) -> str:
@@ -34,7 +33,7 @@ def blank_seal(corrected: bool = False) -> str:
 
 def sealed(content: bytes) -> bytes:
     """The content with its digest in its seal."""
-    seal = _seal_in(content)
+    seal = _SEAL.search(content)
     assert seal is not None
     before, after = memoryview(content)[: seal.start(2)], memoryview(content)[seal.end(2) :]
     return b"".join([before, _digest_around(seal).encode(), after])
@@ -73,7 +72,7 @@ class Output:
 
     def write(self, content: bytes) -> None:
         """Write beside the target, then rename, so that an interruption leaves the old file or the whole new one."""
-        seal = _seal_in(content)
+        seal = _SEAL.search(content)
         prefix = f".partial-{digest_of(os.fsencode(self.path.name))[:12]}-"
         partial = self.path.with_name(prefix + uuid.uuid4().hex[:8])
         with _explained(), unwinding_on_termination():
@@ -132,10 +131,6 @@ def _explained() -> Iterator[None]:
         ) from error
 
 
-def _seal_in(content: bytes) -> re.Match[bytes] | None:
-    return _SEAL.search(content, 0, _SEAL_REACH) or _SEAL.search(content, max(len(content) - _SEAL_REACH, 0))
-
-
 def _digest_around(seal: re.Match[bytes]) -> str:
     content = memoryview(seal.string)
     digest = hashlib.sha256(content[: seal.start(2)])
@@ -144,9 +139,5 @@ def _digest_around(seal: re.Match[bytes]) -> str:
 
 
 def _intact_seal(path: Path) -> re.Match[bytes] | None:
-    with path.open("rb") as stream:
-        ends = stream.read(_SEAL_REACH)
-        stream.seek(max(path.stat().st_size - _SEAL_REACH, 0))
-        ends += stream.read()
-    seal = _seal_in(path.read_bytes()) if _seal_in(ends) else None  # another's large scan is not read whole
+    seal = _SEAL.search(path.read_bytes())
     return seal if seal is not None and seal[2].decode() == _digest_around(seal) else None

@@ -266,3 +266,13 @@ def test_other_tools_seg_and_rtstruct_are_read(phantom, labels, tmp_path, capsys
         assert run(capsys, "evaluate", mask, path)[1]["dice"] > 0.995
         found = nearest(lib.read_result(phantom.scan, path).mask, liver.grid).voxels
         assert not found[45:48].any()
+
+
+@pytest.mark.parametrize("kind", ["seg", "rtstruct"])
+def test_a_series_of_many_slices_is_exported_and_replaced(tmp_path, kind):
+    phantom = lib.make_phantom((0.6, 5, 5))
+    write_series(phantom.scan, tmp_path / "dicom")
+    result = lib.read_result(tmp_path / "dicom", phantom.labels)
+    path = written(result, tmp_path, kind)
+    assert written(result, tmp_path, kind) == path
+    assert lib.evaluate(path, phantom.labels).dice > 0.99
