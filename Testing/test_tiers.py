@@ -27,7 +27,7 @@ TIERS = {package: tier for tier, packages in enumerate(ORDER) for package in pac
 BUNDLED = {"numpy", "scipy", "SimpleITK", "pydicom", "PIL", "charset_normalizer"}
 #: The only files that may import each optional package.
 EXTRAS = {
-    "torch": {"unet.py", "samples.py"},
+    "torch": {"unet.py", "samples.py", "lessons.py"},
     "catboost": {"trees.py"},
     "sklearn": {"adaboost.py"},
     "highdicom": {"seg.py"},
@@ -71,6 +71,13 @@ def test_segmenting_loads_no_extra():
     assert not loaded_by(
         "import LiverRandomWalkLib as L; L.segment(L.make_phantom((5, 3, 3)).scan, lesions=True)"
     ) & set(EXTRAS)
+
+
+def test_nifti_files_need_no_itk(tmp_path):
+    code = f"""import LiverRandomWalkLib as L
+L.write(L.segment(L.make_phantom((5, 3, 3)).scan), {str(tmp_path / "a.nii")!r})
+L.read({str(tmp_path / "a.nii")!r})"""
+    assert "SimpleITK" not in loaded_by(code)
 
 
 def test_the_help_loads_nothing_heavy():

@@ -44,7 +44,6 @@ def _grow_cut(folder: Path) -> float:
 
 def _anatomy_and_plans(user: User) -> dict[str, float]:
     logic, panel = user.logic, user.panel
-    logic.planning.removeLastPlane()
     logic.configure(method="fused", structures=ANATOMY, lesions=True)
     panel.correct.box.collapsed = panel.resection.box.collapsed = True
     slicer.mrmlScene.RemoveNode(logic.seedsNode)
@@ -108,6 +107,9 @@ def main(folder: Path) -> dict[str, float]:
         user.settle()
 
     times["plane"] = seconds(drag, 7)
+    times["report"] = seconds(lambda: logic.report(str(folder / "slicer.html"), reference))
+    logic.planning.removeLastPlane()  # a plan would add its own files to each export
+    user.settle()
     for name, kind in (
         (".nii.gz", None),
         (".seg.nrrd", None),
@@ -118,7 +120,6 @@ def main(folder: Path) -> dict[str, float]:
         times[f"export {name}"] = seconds(
             functools.partial(logic.export, str(folder / f"slicer{name}"), kind, str(folder / "dicom"))
         )
-    times["report"] = seconds(lambda: logic.report(str(folder / "slicer.html"), reference))
     times["batch of one"] = seconds(lambda: logic.batch(str(folder / "cases.csv"), str(folder / "slicer-batch")))
     for name, method, lesions in (
         ("segment with lesions", "fused", True),

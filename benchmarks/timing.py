@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 import time
@@ -32,11 +33,10 @@ def seconds(call: Callable[[], object], repeats: int = 1) -> float:
 
 
 def process(*command: object, repeats: int = 1) -> tuple[float, float]:
-    """Median seconds and peak megabytes of a command, which must succeed."""
-    runs = np.array(
-        [subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, command)]).split() for _ in range(repeats)],
-        float,
-    )
+    """Median seconds and peak megabytes of a command, which must succeed. Python may keep its compiled modules."""
+    arguments = [sys.executable, "-c", _MEASURE, *map(str, command)]
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    runs = np.array([subprocess.check_output(arguments, env=environment).split() for _ in range(repeats)], float)
     if runs[:, 2].any():
         raise RuntimeError(f"This command failed: {command}")
     return float(np.median(runs[:, 0])), float(runs[:, 1].max())

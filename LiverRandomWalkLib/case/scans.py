@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import re
 from collections.abc import Sequence
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..checks.mask import PLAUSIBLE_ML
 from ..checks.scan import cut_offs, outside_the_view
@@ -54,7 +54,7 @@ def as_volume(scan: Scan, progress: Progress = silent) -> Volume:
     if isinstance(scan, Volume):
         check_grid(scan.grid)
         return scan
-    return itk.volume_of(scan) if isinstance(scan, sitk.Image) else read(scan, progress=progress)
+    return read(scan, progress=progress) if isinstance(scan, (str, os.PathLike)) else itk.volume_of(scan)
 
 
 def _glimpse(scan: Volume) -> Glimpse:

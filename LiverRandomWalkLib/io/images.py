@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..core.errors import InputError, OutputError
 from ..core.formats import PathLike, image_format, suffix_of
@@ -41,6 +40,8 @@ def encode_image(volume: Volume, suffix: str, fields: Mapping[str, str], correct
     """The sealed file of an evenly spaced volume, with the fields in its header."""
     if suffix in (".nii", ".nii.gz"):
         return sealed(nifti.encode(volume, fields, blank_seal(corrected), zipped=suffix == ".nii.gz"))
+    import SimpleITK as sitk
+
     image = itk.image_of(np.ascontiguousarray(volume.voxels), volume.grid)
     for name, text in {**fields, SIGNATURE: blank_seal(corrected)}.items():
         image.SetMetaData(name, " ".join(text.split()))
@@ -89,6 +90,8 @@ def check_exists(path: Path) -> None:
 
 
 def _read_with_itk(path: Path, format_name: str) -> tuple[Volume, dict[str, str]]:
+    import SimpleITK as sitk
+
     header = TextHeader.of(path)
     stored_bytes = header.stored_bytes()
     with itk.opened(path, format_name) as reader:

@@ -1,4 +1,4 @@
-"""Volumes to and from SimpleITK."""
+"""Volumes to and from SimpleITK. It is imported on first use: it takes 90 MB, and NIfTI files do not need it."""
 
 from __future__ import annotations
 
@@ -7,21 +7,25 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..core.errors import InputError
 from ..core.grid import Grid
 from ..core.volume import Volume
 from .limits import check_grid, check_shape
 
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
 
 class _Buffer:
     """Lends an image's memory to numpy, and keeps the image alive for as long as the array."""
 
     def __init__(self, image: sitk.Image) -> None:
+        import SimpleITK as sitk
+
         self.image = image
         self.__array_interface__ = sitk.GetArrayViewFromImage(image).__array_interface__
 
@@ -52,6 +56,10 @@ def grid_of(source: Any) -> Grid:
 
 
 def volume_of(image: sitk.Image) -> Volume:
+    import SimpleITK as sitk
+
+    if not isinstance(image, sitk.Image):
+        raise InputError(f"A {type(image).__name__} has no geometry. Give a path, a Volume or a SimpleITK image.")
     grid = grid_of(image)
     check_grid(grid)
     check_components(image.GetNumberOfComponentsPerPixel())
@@ -65,6 +73,8 @@ def check_components(count: int) -> None:
 
 def image_of(voxels: np.ndarray, grid: Grid | None = None) -> sitk.Image:
     """An image of a 3D array, or of one with layers on a fourth axis. ITK has no uneven slices."""
+    import SimpleITK as sitk
+
     image = sitk.GetImageFromArray(voxels, isVector=voxels.ndim == 4)
     if grid is not None:
         image.SetSpacing(grid.spacing_mm[::-1].tolist())
@@ -76,6 +86,8 @@ def image_of(voxels: np.ndarray, grid: Grid | None = None) -> sitk.Image:
 @contextmanager
 def opened(path: Path, format_name: str) -> Iterator[sitk.ImageFileReader]:
     """A reader that has read the header. ITK's failures become `InputError`."""
+    import SimpleITK as sitk
+
     reader = sitk.ImageFileReader()
     reader.SetImageIO(f"{format_name}ImageIO")
     reader.SetFileName(path_for_itk(path))

@@ -5,11 +5,11 @@ from __future__ import annotations
 import dataclasses
 import functools
 import json
+import os
 from pathlib import Path
-from typing import Union
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..core.errors import InputError, about
 from ..core.formats import PathLike, image_format, suffix_of
@@ -27,7 +27,10 @@ from .paths import resolved
 from .seg_nrrd import segments_in
 from .segments import Label, Reading, Segment, read_segments, union_of
 
-Scan = Union[Volume, PathLike, sitk.Image]
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
+Scan = Union[Volume, PathLike, "sitk.Image"]
 Mask = Union[Scan, Result]
 #: A label image has no room for structures that overlap, so they go in files beside it. This is for a user's own.
 OTHERS_FILE = "structures"
@@ -83,7 +86,7 @@ def _segments_of(
 
 def is_dicom(mask: Mask) -> bool:
     """DICOM files go by any name, so this is every file that is not named as an image."""
-    return not isinstance(mask, (Result, Volume, sitk.Image)) and not image_format(header_of(resolved(mask)))
+    return isinstance(mask, (str, os.PathLike)) and not image_format(header_of(resolved(mask)))
 
 
 def beside(path: Path, name: str) -> Path:
@@ -102,9 +105,9 @@ def label_image(image: Scan) -> tuple[Volume, dict[str, str]]:
     if isinstance(image, Volume):
         check_grid(image.grid)
         return image, {}
-    if isinstance(image, sitk.Image):
-        return itk.volume_of(image), {name: image.GetMetaData(name) for name in image.GetMetaDataKeys()}
-    return read_image(header_of(resolved(image)))
+    if isinstance(image, (str, os.PathLike)):
+        return read_image(header_of(resolved(image)))
+    return itk.volume_of(image), {name: image.GetMetaData(name) for name in image.GetMetaDataKeys()}
 
 
 def label_values(image: Volume) -> tuple[Patch, list[int]]:

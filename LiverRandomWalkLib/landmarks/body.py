@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..core.volume import Volume
 from ..imaging.morphology import components, dilate, erode, fill_holes
@@ -44,6 +43,8 @@ def canny_body(hu: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
 
     Slices are framed with air, so a body that leaves the field of view still has a closed outline.
     """
+    import SimpleITK as sitk
+
     framed = np.pad(hu, [(0, 0), (4, 4), (4, 4)], constant_values=min(float(hu.min()), -250))
     edges = np.zeros(framed.shape, bool)
     for index, plane in enumerate(framed):
