@@ -52,9 +52,8 @@ class PlaneCut:
     front_stays: bool = False
 
     @classmethod
-    def keeping(cls, side: str, planes: Sequence[Plane], liver_points: np.ndarray) -> PlaneCut:
-        """The cut that leaves this side: "front" of every plane, "behind", or the patient's "left" or "right"."""
-        names = side_names(planes, liver_points)
+    def keeping(cls, side: str, planes: Sequence[Plane], names: dict[str, str]) -> PlaneCut:
+        """The cut that leaves this side: "front" of every plane, "behind", or one of their `side_names`."""
         if side not in (*names, *names.values()):
             raise InputError("Neither side lies clearly to the left. Keep 'front' or 'behind' instead.")
         return cls(planes, front_stays=side in ("front", names["front"]))
@@ -88,7 +87,7 @@ def wedge(lesion: Patch, margin_mm: float, liver: Surface) -> Patch:
     corners = np.array(np.meshgrid(*zip(ends.min(axis=0) - reach_mm, ends.max(axis=0) + reach_mm))).reshape(3, -1).T
     mask = Patch.zeros(grid, grid.box_around(corners))
     lattice = regular(mask.volume.grid, _WEDGE_LATTICE_MM)
-    points = lattice.points(np.indices(lattice.shape).reshape(3, -1).T)
+    points = lattice.all_points()
     is_inside = lesion.values_at(np.rint(grid.indices(points)).astype(int))
     gaps_mm = np.zeros(len(points), np.float32)
     gaps_mm[~is_inside] = np.minimum(own.gaps_mm(points[~is_inside], reach_mm), reach_mm)
@@ -115,7 +114,7 @@ def _front_share(plane: Plane, place: Patch) -> np.ndarray:
     if plane.pins:
         whole = regular(place.grid, _SHEET_LATTICE_MM)
         lattice = whole.crop(grown(whole.box_around(grid.corners(0.5 + _SHEET_LATTICE_MM)), 1, whole.shape))
-        depths = plane.border().depth_mm(lattice.points(np.indices(lattice.shape).reshape(3, -1).T))
+        depths = plane.border().depth_mm(lattice.all_points())
         heights = iter(resample(Volume(depths.reshape(lattice.shape), lattice), grid).voxels)
     else:
         first = (rises_mm[1] * grid.coordinates(1)[:, None] + rises_mm[2] * grid.coordinates(2)).astype(np.float32)

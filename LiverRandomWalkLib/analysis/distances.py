@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ..core.grid import start_of
 from ..core.patch import Patch
-from ..imaging.morphology import erode
+from ..imaging.morphology import outermost
+from ..imaging.points import PointSearch
 
 _SPARSE_POINTS = 150
 
@@ -18,22 +18,17 @@ class Surface:
     """The outermost voxels of a mask, ready to be searched."""
 
     def __init__(self, mask: Patch) -> None:
-        inner = erode(mask.voxels)
-        for axis in range(3):
-            np.moveaxis(inner, axis, 0)[[0, -1]] = False
-        flat, self.grid = np.flatnonzero(mask.voxels > inner), mask.grid
-        self.indices = np.column_stack(np.unravel_index(flat, inner.shape)) + start_of(mask.box)
+        flat, self.grid = np.flatnonzero(outermost(mask.voxels)), mask.grid
+        self.indices = np.column_stack(np.unravel_index(flat, mask.voxels.shape)) + start_of(mask.box)
         self.points = mask.grid.points(self.indices)
 
     @cached_property
-    def _tree(self) -> Any:
-        from scipy.spatial import cKDTree  # it takes a tenth of a second to import, which not every command need pay
-
-        return cKDTree(self.points, leafsize=32, balanced_tree=False, compact_nodes=False)
+    def _search(self) -> PointSearch:
+        return PointSearch(self.points)
 
     def nearest(self, points: np.ndarray, limit_mm: float = np.inf) -> tuple[np.ndarray, np.ndarray]:
         """The distance between centres, which is infinite beyond the limit, and the row of the nearest voxel."""
-        return self._tree.query(points, distance_upper_bound=limit_mm, workers=-1)
+        return self._search.nearest(points, limit_mm)
 
     def gaps_mm(self, points: np.ndarray, limit_mm: float = np.inf) -> np.ndarray:
         """The tissue between a voxel at each point and the nearest of the surface. It is 0 for neighbours."""

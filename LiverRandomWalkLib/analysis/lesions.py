@@ -36,11 +36,9 @@ def measure_lesions(
     """
     pieces = _pieces(masks[LESIONS])
     holders, painted_pieces = _holders(pieces, earlier), set(pieces.values_at(painted).tolist())
-    boxes = enumerate(ndimage.find_objects(pieces.voxels), 1)
-    apart = {piece: pieces.crop(inner).like(pieces.voxels[inner] == piece) for piece, inner in boxes}
     new_numbers = itertools.count(max((lesion.number for lesion in earlier), default=0) + 1)
     lesions = []
-    for piece, own in sorted(apart.items(), key=lambda entry: -entry[1].volume_ml):
+    for piece, own in sorted(_apart(pieces).items(), key=lambda entry: -entry[1].volume_ml):
         held = [earlier[index] for index in np.flatnonzero(holders == piece).tolist()]
         number = min(lesion.number for lesion in held) if held else next(new_numbers)
         was_candidate = any(lesion.candidate for lesion in held) if held else new_are_candidates
@@ -77,12 +75,12 @@ def lesion_masks(result: Result) -> dict[int, Patch]:
     if not result.lesions:
         return {}
     pieces = _pieces(result.segmentation[LESIONS])
-    boxes, holders = ndimage.find_objects(pieces.voxels), _holders(pieces, result.lesions).tolist()
+    apart, holders = _apart(pieces), _holders(pieces, result.lesions).tolist()
     masks = {}
     for lesion, piece in zip(result.lesions, holders):
         if not piece:
             raise InputError(f"Lesion {lesion.number} is no longer in the mask. Segment the scan again.")
-        masks[lesion.number] = pieces.crop(boxes[piece - 1]).like(pieces.voxels[boxes[piece - 1]] == piece)
+        masks[lesion.number] = apart[piece]
     return masks
 
 
@@ -121,6 +119,11 @@ def _segments_of(lesion: Patch, masks: Segmentation) -> tuple[int, ...]:
 
 def _pieces(mask: Patch) -> Patch:
     return mask.like(ndimage.label(mask.voxels, np.ones((3, 3, 3)))[0])
+
+
+def _apart(pieces: Patch) -> dict[int, Patch]:
+    boxes = enumerate(ndimage.find_objects(pieces.voxels), 1)
+    return {piece: pieces.crop(inner).like(pieces.voxels[inner] == piece) for piece, inner in boxes}
 
 
 def _holders(pieces: Patch, lesions: Sequence[Lesion]) -> np.ndarray:

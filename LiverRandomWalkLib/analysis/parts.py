@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.patch import Patch
 from ..core.result import Result
-from ..core.segmentation import joined
+from ..core.segmentation import Segmentation, joined
 from ..core.structures import LIVER, SEGMENTS, VEINS
 from .lesions import accepted_lesions
 
@@ -36,13 +36,19 @@ def not_functional(result: Result) -> Patch:
     return functools.reduce(joined, veins, accepted_lesions(result) or Patch.zeros(masks.grid))
 
 
+def is_divided(masks: Segmentation) -> bool:
+    """Whether segments fill the liver."""
+    total_ml = sum(masks[segment].volume_ml for segment in SEGMENTS if segment in masks)
+    return bool(np.isclose(total_ml, masks[LIVER].volume_ml, rtol=1e-3))
+
+
 def measure_parts(result: Result) -> Figures | None:
     """None unless segments fill the liver."""
     masks = result.segmentation
+    if not is_divided(masks):
+        return None
     own = [masks.get(segment, Patch.zeros(masks.grid)) for segment in SEGMENTS]
     volumes_ml = [mask.volume_ml for mask in own]
-    if not np.isclose(sum(volumes_ml), masks[LIVER].volume_ml, rtol=1e-3):
-        return None
     lost = not_functional(result)
     lost_ml = [mask.like(mask.voxels & lost.on(mask.box).voxels).volume_ml for mask in own]
     return figures_of(volumes_ml, np.subtract(volumes_ml, lost_ml).tolist(), result.cut_off)

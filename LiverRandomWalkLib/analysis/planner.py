@@ -17,7 +17,7 @@ from ..imaging.morphology import components
 from .cuts import WHOLE, Cut, MaskCut, PlaneCut, side_names, wedge
 from .distances import Surface
 from .lesions import lesion_masks
-from .parts import measure_parts, not_functional
+from .parts import is_divided, not_functional
 from .supply import Supply
 
 REMOVED, CUT, STAYS = "removed", "cut", "stays"
@@ -86,7 +86,8 @@ class Planner:
         cuts: list[Cut] = [MaskCut(self._wedge(*own)) for own in plan.wedges]
         sides = None
         if plan.planes:
-            cut, names = PlaneCut.keeping(plan.keep, plan.planes, self._points), self.side_names(plan)
+            names = self.side_names(plan)
+            cut = PlaneCut.keeping(plan.keep, plan.planes, names)
             cuts.append(cut)
             sides = (names["front"], names["behind"]) if cut.front_stays else (names["behind"], names["front"])
         for own in cuts:
@@ -125,7 +126,7 @@ class Planner:
 
     @cached_property
     def _has_segments(self) -> bool:
-        return measure_parts(self.result) is not None
+        return is_divided(self.result.segmentation)
 
     def _segments(self, numbers: tuple[int, ...]) -> list[Patch]:
         if numbers and not self._has_segments:

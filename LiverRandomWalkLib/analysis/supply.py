@@ -11,7 +11,8 @@ from scipy.sparse.csgraph import connected_components
 from ..core.patch import Patch
 from ..core.segmentation import Segmentation
 from ..core.structures import HEPATIC_VEINS, PORTAL_VEIN, VENA_CAVA
-from ..structures.trees import VoxelGraph, nearest_of, trunk_of
+from ..imaging.points import PointSearch
+from ..structures.trees import VoxelGraph, trunk_of
 from .distances import Surface
 
 #: A surgeon spares a vein that runs this close to the remnant, and the hepatic veins where they join the cava.
@@ -28,7 +29,7 @@ class Tree:
     def __init__(self, mask: Patch, root: np.ndarray, root_mm: float) -> None:
         self.graph = VoxelGraph(mask)
         self.edges = self.graph.edges.tocoo()
-        self.is_root = np.isfinite(nearest_of(root, self.graph.points, root_mm)[0])
+        self.is_root = np.isfinite(PointSearch(root).nearest(self.graph.points, root_mm)[0])
         self.is_joined = self._joined(np.ones(len(self.is_root), bool))
 
     def lost_share(self, divided: Patch, remnant: Patch, surface: Surface) -> float | None:

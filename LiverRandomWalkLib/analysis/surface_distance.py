@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ..core.grid import Grid
-from ..imaging.morphology import erode
+from ..imaging.morphology import outermost
+from ..imaging.points import PointSearch
 
 #: Colours by signed distance in millimetres: blue where the result is too small, red where it is too large.
 DISTANCE_COLOURS = ((-5.0, (40, 80, 200)), (0.0, (240, 240, 240)), (5.0, (200, 30, 40)))
@@ -25,7 +25,7 @@ class SurfaceDistances:
     def at(self, points: np.ndarray) -> np.ndarray:
         """The signed distance at points on the result's surface: the mean of the nearest surface voxels."""
         count = min(4, len(self.result_points))
-        nearest = _tree(self.result_points).query(points, list(range(1, count + 1)), workers=-1)[1]
+        nearest = PointSearch(self.result_points).nearest(points, count=count)[1].reshape(len(points), count)
         return self.result_to_reference_mm[nearest].mean(axis=1)
 
     def histogram(self, limit_mm: int = 10) -> tuple[np.ndarray, np.ndarray]:
@@ -40,24 +40,15 @@ class SurfaceDistances:
         return np.abs(np.concatenate([self.result_to_reference_mm, self.reference_to_result_mm]))
 
 
-def surface_voxels(mask: np.ndarray) -> np.ndarray:
-    """The voxels with a face on the outside, or on the edge of the array."""
-    return mask & ~erode(np.pad(mask, 1))[1:-1, 1:-1, 1:-1]
-
-
-def _tree(points: np.ndarray) -> cKDTree:
-    return cKDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
-
-
 def surface_distances(result: np.ndarray, reference: np.ndarray, grid: Grid) -> SurfaceDistances:
     """Both masks lie on `grid`, and neither is empty."""
-    surfaces = surface_voxels(result), surface_voxels(reference)
+    surfaces = outermost(result), outermost(reference)
     flat = [np.flatnonzero(surface) for surface in surfaces]
     points = [grid.points(np.column_stack(np.unravel_index(voxels, grid.shape))) for voxels in flat]
     distances = []
     for own, other, too_large in ((0, 1, ~reference.ravel()[flat[0]]), (1, 0, result.ravel()[flat[1]])):
         apart = ~surfaces[other].ravel()[flat[own]]
         mm = np.zeros(len(apart))
-        mm[apart] = _tree(points[other]).query(points[own][apart], workers=-1)[0]
+        mm[apart] = PointSearch(points[other]).nearest(points[own][apart])[0]
         distances.append(np.where(too_large, mm, -mm))
     return SurfaceDistances(distances[0], distances[1], points[0])

@@ -51,15 +51,16 @@ def measured(
     numbers = {lesion.number for lesion in lesions or ()}
     rejected = tuple(lesion for lesion in record.rejected if lesion.number not in numbers)
     record = dataclasses.replace(
-        record, findings=tuple(findings), cut_off=cut_off, cut_points=cut_points, approval=None
-    )
-    record = dataclasses.replace(
-        record, lesions=lesions, rejected=rejected, no_lesions=record.no_lesions and not lesions
-    )
-    if SPLEEN in masks or record.aorta_hu is not None:
-        record = dataclasses.replace(record, aorta_hu=_aorta_hu(overview))
-    record = dataclasses.replace(
-        record, spleen_cut_off=SPLEEN in masks and meets_the_edge(overview.scan, masks[SPLEEN])
+        record,
+        findings=tuple(findings),
+        cut_off=cut_off,
+        cut_points=cut_points,
+        approval=None,
+        lesions=lesions,
+        rejected=rejected,
+        no_lesions=record.no_lesions and not lesions,
+        aorta_hu=_aorta_hu(overview) if SPLEEN in masks or record.aorta_hu is not None else None,
+        spleen_cut_off=SPLEEN in masks and meets_the_edge(overview.scan, masks[SPLEEN]),
     )
     return joined_with(record, masks, overview.scan)
 

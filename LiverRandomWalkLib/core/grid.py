@@ -101,6 +101,10 @@ class Grid:
             coordinates[:, 0] = _extend(coordinates[:, 0], np.arange(self.shape[0]), self.slice_coordinates)
         return coordinates @ self.affine[:3, :3].T + self.affine[:3, 3]
 
+    def all_points(self) -> np.ndarray:
+        """The patient position of every voxel, in the order of the array."""
+        return self.points(np.indices(self.shape).reshape(3, -1).T)
+
     def indices(self, points: np.ndarray) -> np.ndarray:
         """Fractional array indices of n x 3 patient positions."""
         indices = (points - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T

@@ -55,3 +55,11 @@ def touching(mask: np.ndarray, marked: np.ndarray) -> np.ndarray:
     keep[labels[marked]] = True
     keep[0] = False
     return keep[labels]
+
+
+def outermost(mask: np.ndarray) -> np.ndarray:
+    """The voxels with a face on the outside, or on the edge of the array."""
+    inner = erode(mask)
+    for axis in range(mask.ndim if mask.size else 0):
+        np.moveaxis(inner, axis, 0)[[0, -1]] = False
+    return mask > inner

@@ -136,7 +136,7 @@ class Divider:
         """The segment of every voxel in the box, whether it is liver or not."""
         lattice, numbers = regular(grid, _LATTICE_MM), Patch.zeros(grid, box, np.uint8)
         coarse = Patch.zeros(lattice, grown(lattice.box_around(grid.crop(box).corners()), 1, lattice.shape))
-        points = coarse.volume.grid.points(np.indices(coarse.voxels.shape).reshape(3, -1).T)
+        points = coarse.volume.grid.all_points()
         numbers.voxels[...] = 2
         for border in sorted(self.borders, key=lambda border: border.is_closed):  # the shell is laid over the rest
             _, front, behind, _ = DIVISIONS[border.key]

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from ..core.grid import box_of, start_of
 from ..core.patch import Patch, union
 from ..imaging.morphology import erode
+from ..imaging.points import PointSearch
 
 _STEPS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 #: A piece is joined across a gap of this length, or the longer one if it is as large as a main branch.
@@ -18,13 +19,6 @@ _GAP_MM, _LONG_GAP_MM, _MAIN_BRANCH_ML = 7.0, 20.0, 1.0
 _SPECK_ML = 0.02
 #: Going upstream, a branch has met its parent where what lies beyond grows by more than this in one step.
 _UPSTREAM_STEP_MM, _FORK_GROWTH, _FORK_ML = 3.0, 1.5, 0.4
-
-
-def nearest_of(targets: np.ndarray, points: np.ndarray, limit_mm: float = np.inf) -> tuple[np.ndarray, np.ndarray]:
-    """The distance from each point to the nearest target, which is infinite beyond the limit, and that target's row."""
-    from scipy.spatial import cKDTree  # it takes a tenth of a second to import, which the liver alone need not pay
-
-    return cKDTree(targets, balanced_tree=False).query(points, distance_upper_bound=limit_mm)
 
 
 class VoxelGraph:
@@ -73,7 +67,7 @@ def connected(mask: Patch, root: np.ndarray | None = None, kept: Patch | None = 
     newest = root
     while len(newest):
         loose = np.flatnonzero((~is_joined & (is_kept | (sizes_ml > _SPECK_ML)))[piece])
-        found_mm, nearest = nearest_of(newest, graph.points[loose], _LONG_GAP_MM)
+        found_mm, nearest = PointSearch(newest).nearest(graph.points[loose], _LONG_GAP_MM)
         is_closer = found_mm < distances_mm[loose]
         distances_mm[loose[is_closer]], anchors[loose[is_closer]] = found_mm[is_closer], newest[nearest[is_closer]]
         loose = loose[np.argsort(distances_mm[loose], kind="stable")]
@@ -97,7 +91,7 @@ class Branches:
 
     def __init__(self, tree: Patch, root: np.ndarray) -> None:
         self.graph = VoxelGraph(tree)
-        away_mm = nearest_of(root, self.graph.points)[0]
+        away_mm = PointSearch(root).nearest(self.graph.points)[0]
         _, piece = connected_components(self.graph.edges, directed=False)
         closest_mm = np.full(piece.max(initial=0) + 1, np.inf)
         np.minimum.at(closest_mm, piece, away_mm)

@@ -14,12 +14,13 @@ from ..core.structures import HEPATIC_VEINS, PORTAL_VEIN, Structure
 from ..imaging.filters import sigmoid, smooth
 from ..imaging.hounsfield import UNENHANCED_HU
 from ..imaging.morphology import dilate, erode
+from ..imaging.points import PointSearch
 from ..imaging.resample import mask_on
 from ..io.models import load_net
 from ..networks import unet
 from ..walker.solve import INSIDE, Prior, walk
 from ..walker.weights import gaussian_weights
-from .trees import connected, nearest_of
+from .trees import connected
 
 TREES = (PORTAL_VEIN, HEPATIC_VEINS)
 #: The contrast with the parenchyma at which the net's input is three quarters of its range.
@@ -103,7 +104,7 @@ def find_veins(image: Patch, liver: np.ndarray, cava: np.ndarray, slices_mm: flo
 def outlet_of(liver: Patch, cava_points: np.ndarray) -> np.ndarray:
     """Where the hepatic veins join the cava: a little below the top of the liver beside it."""
     points = liver.like(liver.voxels & ~erode(liver.voxels)).points()[::4]
-    away_mm = nearest_of(cava_points, points, _BESIDE_CAVA_MM)[0]
+    away_mm = PointSearch(cava_points).nearest(points, _BESIDE_CAVA_MM)[0]
     height = points[np.isfinite(away_mm) if np.isfinite(away_mm).any() else slice(None), 2].max() - _BELOW_THE_TOP_MM
     offsets_mm = np.abs(cava_points[:, 2] - height)
     return np.append(cava_points[offsets_mm < offsets_mm.min() + 6, :2].mean(axis=0), height)
