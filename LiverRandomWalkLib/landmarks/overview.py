@@ -108,7 +108,8 @@ class Overview:
         body = Patch.of(Volume(self.landmarks.hu, grid)).crop(self.landmarks.body_box(grid))
         if description.spacing_mm != SPACING_MM[0]:
             raise InputError("The model's net works at a spacing that this release cannot run. Update LiverRandomWalk.")
-        logits = unet.run(description, self.model.part("net"), unet.scaled(body.voxels, description)[None], progress)
+        inputs, near_body = unet.scaled(body.voxels, description)[None], dilate(self.landmarks.body[body.box], 2)
+        logits = unet.run(description, self.model.part("net"), inputs, near_body, progress)
         found = logits["liver"] > 0
         labels, sizes = components(dilate(found))  # a gap of one or two voxels does not split the liver
         evidence = np.bincount(labels[found], np.minimum(logits["liver"][found], SURE_LOGIT), len(sizes))

@@ -16,6 +16,7 @@ class NetDescription:
     outputs: tuple[str, ...]
     spacing_mm: float
     window_hu: tuple[float, float] = (-160.0, 240.0)  # many training scans hold no true values beyond it
+    runs_in_region: bool = False  # whether it was trained to see only the region that it is asked about
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class FusedDescription:
     net: NetDescription
     features: tuple[tuple[str, float, float], ...]  # of the trees, in order, each with the range that fills a byte
     limits: StageLimits
+    fine: NetDescription | None = None  # the second net, which models have from format 3
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> FusedDescription:
@@ -38,7 +40,8 @@ class FusedDescription:
         if record["format"] == 1:
             return FORMAT_1
         stored = record["description"]
-        return cls(NetDescription(**stored["net"]), tuple(stored["features"]), StageLimits(**stored["limits"]))
+        fine = NetDescription(**stored["fine"]) if stored.get("fine") else None
+        return cls(NetDescription(**stored["net"]), tuple(stored["features"]), StageLimits(**stored["limits"]), fine)
 
 
 #: Never change this: files of format 1 rely on it. Training starts from a copy.

@@ -7,6 +7,8 @@ for the layers that double the resolution, (z, y, x, output; input), and a vecto
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, Callable, Union
 
@@ -19,6 +21,10 @@ from .description import NetDescription
 Layer = Callable[[str, str, int, Any], Any]
 #: Those after the first may be broadcast to its shape.
 Images = Union[np.ndarray, Sequence[np.ndarray]]
+#: The logit where a net did not run.
+BEYOND = -12.0
+_CORNERS = tuple(itertools.product((0, 1), repeat=3))
+_CHUNK = 512
 
 
 def topology(description: NetDescription, x: Any, layer: Layer, relu: Callable[[Any], Any]) -> Any:
@@ -48,64 +54,95 @@ def scaled(hu: np.ndarray, description: NetDescription) -> np.ndarray:
 
 
 def run(
-    description: NetDescription, weights: Mapping[str, np.ndarray], inputs: Images, progress: Progress = silent
+    description: NetDescription,
+    weights: Mapping[str, np.ndarray],
+    inputs: Images,
+    region: np.ndarray | None = None,
+    progress: Progress = silent,
 ) -> dict[str, np.ndarray]:
-    """The logit of each output, by name. `inputs` has an image for each input, and is padded with -2, or air."""
+    """The logit of each output, by name. `inputs` has an image for each input, and is padded with -2, or air.
+
+    A net that was trained for it runs only in the cells that hold some of the `region`. Its layers are zero
+    elsewhere, and its logits `BEYOND`.
+    """
     shape, stride = inputs[0].shape, 2 ** len(description.widths)
     inner = tuple(slice(-n % stride // 2, -n % stride // 2 + n) for n in shape)
+
+    def padded(image: np.ndarray | bool, fill: np.generic) -> np.ndarray:
+        whole = np.full([n + -n % stride for n in shape], fill)
+        whole[inner] = image
+        return whole
+
+    is_dense = region is None or not description.runs_in_region
+    levels = [_Level(padded(True if is_dense or region is None else region, np.bool_(is_dense)))]
+    for _ in description.widths[1:]:
+        levels.append(_Level(levels[-1].active))
     done: list[str] = []
 
     def layer(kind: str, name: str, width: int, x: np.ndarray) -> np.ndarray:
         progress("Running the net", 2 * len(done) / len(weights))
-        done.append(name)
-        y = _KINDS[kind](x, weights[f"{name}.weight"].astype(np.float32))
+        done.append(kind)
+        depth, weight = done.count("down") - done.count("up") - 1, weights[f"{name}.weight"].astype(np.float32)
+        if kind == "conv":
+            y = _gathered_product(x, levels[depth].neighbours, weight)
+        elif kind == "down":
+            y = _gathered_product(x, levels[depth].children(levels[depth - 1]), weight) if depth else x @ weight.T
+        else:
+            y = (x @ weight.T).reshape(-1, width)
+            y = y if name == "head" else y.take(levels[depth].places_in(levels[depth + 1]), axis=0)
         y += weights[f"{name}.bias"].astype(np.float32)
         return y
 
-    def padded() -> np.ndarray:
-        x = np.full([*(n + -n % stride for n in shape), len(inputs)], -2, np.float32)
-        for channel, image in enumerate(inputs):
-            x[inner][..., channel] = image
-        return x
-
-    logits = topology(description, padded(), layer, lambda x: np.maximum(x, 0, out=x))
-    return dict(zip(description.outputs, np.ascontiguousarray(np.moveaxis(logits[inner], -1, 0))))
-
-
-def _conv(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """3 x 3 x 3 convolution. A few slices at a time are unfolded in plane, which stays in cache."""
-    depth, height, width, channels = x.shape
-    count = len(weight)
-    by_slice = weight.reshape(count, 3, -1).transpose(2, 1, 0).reshape(-1, 3 * count)
-    step = min(depth, max(1, 2048 // (height * width)))
-    padded = np.zeros((step, height + 2, width + 2, channels), np.float32)
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2)).transpose(0, 1, 2, 4, 5, 3)
-    unfolded = np.empty(windows.shape, np.float32)
-    products = np.empty((step, height, width, 3, count), np.float32)
-    y = np.zeros((depth + 2, height, width, count), np.float32)
-    for start in range(0, depth, step):
-        n = min(step, depth - start)
-        padded[:n, 1:-1, 1:-1] = x[start : start + n]
-        unfolded[:n] = windows[:n]
-        np.matmul(unfolded[:n].reshape(-1, 9 * channels), by_slice, out=products[:n].reshape(-1, 3 * count))
-        for tap in range(3):
-            y[start + 2 - tap : start + 2 - tap + n] += products[:n, :, :, tap]
-    return y[1:-1]
+    active = levels[0].active
+    cells = np.stack([_octants(padded(image, np.float32(-2)))[active] for image in inputs], axis=-1)
+    found = topology(description, cells.reshape(len(cells), 8 * len(inputs)), layer, lambda x: np.maximum(x, 0, out=x))
+    logits = {}
+    for name, values in zip(description.outputs, found.T):
+        whole = np.full([2 * n for n in active.shape], BEYOND, np.float32)
+        _octants(whole)[active] = values.reshape(-1, 2, 2, 2)
+        logits[name] = np.ascontiguousarray(whole[inner])
+    return logits
 
 
-def _down(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    depth, height, width = (n // 2 for n in x.shape[:3])
-    cells = x.reshape(depth, 2, height, 2, width, -1).transpose(0, 2, 4, 1, 3, 5)
-    y = np.empty((depth, height * width, len(weight)), np.float32)
-    for own, out in zip(cells, y):  # a slice at a time, which stays in cache
-        np.matmul(own.reshape(height * width, -1), weight.T, out=out)
-    return y.reshape(depth, height, width, -1)
+class _Level:
+    """The cells of one resolution that are worked out. A layer has a row for each, in the order of the array."""
+
+    def __init__(self, finer: np.ndarray) -> None:
+        self.active = functools.reduce(np.logical_or, (finer[z::2, y::2, x::2] for z, y, x in _CORNERS))
+        self.count = np.count_nonzero(self.active)
+        self.rows = np.full(self.active.shape, self.count, np.int32)  # the row after the last stands for zeros
+        self.rows[self.active] = np.arange(self.count)
+
+    @functools.cached_property
+    def neighbours(self) -> np.ndarray:
+        """The rows of the 27 cells around each."""
+        rows = np.pad(self.rows, 1, constant_values=self.count)
+        return np.lib.stride_tricks.sliding_window_view(rows, (3, 3, 3))[self.active].reshape(-1, 27)
+
+    def children(self, finer: _Level) -> np.ndarray:
+        """The rows of the eight finer cells in each."""
+        return _octants(finer.rows)[self.active].reshape(-1, 8)
+
+    def places_in(self, coarser: _Level) -> np.ndarray:
+        """For each cell, its place among the children of all the coarser cells."""
+        places = np.empty(self.count + 1, np.intp)
+        places[coarser.children(self).ravel()] = np.arange(8 * coarser.count)
+        return places[:-1]
 
 
-def _up(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    depth, height, width, channels = x.shape
-    cells = (x.reshape(-1, channels) @ weight.T).reshape(depth, height, width, 2, 2, -1)
-    return cells.transpose(0, 3, 1, 4, 2, 5).reshape(2 * depth, 2 * height, 2 * width, -1)
+def _octants(image: np.ndarray) -> np.ndarray:
+    """A view with three axes for the cells of 2 x 2 x 2 voxels, and three for the voxels in each."""
+    depth, height, width = (n // 2 for n in image.shape)
+    return image.reshape(depth, 2, height, 2, width, 2).transpose(0, 2, 4, 1, 3, 5)
 
 
-_KINDS = {"conv": _conv, "down": _down, "up": _up}
+def _gathered_product(x: np.ndarray, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """For each line of `rows`, those rows of `x` side by side, times the weights. A chunk at a time stays in cache."""
+    x, weight = np.vstack([x, np.zeros((1, x.shape[1]), np.float32)]), np.ascontiguousarray(weight.T)
+    y = np.empty((len(rows), weight.shape[1]), np.float32)
+    gathered = np.empty((_CHUNK, rows.shape[1], x.shape[1]), np.float32)
+    for start in range(0, len(rows), _CHUNK):
+        own = rows[start : start + _CHUNK]
+        taken = x.take(own, axis=0, out=gathered[: len(own)], mode="clip")
+        np.matmul(taken.reshape(len(own), -1), weight, out=y[start : start + _CHUNK])
+    return y
