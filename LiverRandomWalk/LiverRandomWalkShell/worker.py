@@ -26,7 +26,7 @@ from LiverRandomWalkLib.service.requests import Request, WarmUp
 Reply = TypeVar("Reply")
 Value = TypeVar("Value")
 #: On Windows the launcher of Slicer 5.8 and 5.10 garbles paths in arguments, so the child starts in the folder.
-_ARGUMENTS = ["-u", "-m", "LiverRandomWalkLib.service.loop"]
+_ARGUMENTS = ["-u", "-m", "LiverRandomWalkLib.service"]
 _LIBRARY_FOLDER = str(Path(LiverRandomWalkLib.__file__).parents[1])
 _log = logging.getLogger(__name__)
 

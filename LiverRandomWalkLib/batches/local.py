@@ -12,12 +12,10 @@ from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from multiprocessing.context import SpawnContext, SpawnProcess
 
+from ..core.threads import BLAS_VARIABLES
 from .task import Row, Task, failed_row, process_task
 
-_THREAD_VARIABLES = (
-    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
-    *("VECLIB_MAXIMUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"),
-)
+_THREAD_VARIABLES = (*BLAS_VARIABLES, "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS")
 _DIED = "The worker process was killed on this case, or crashed. If memory is short, use fewer workers."
 
 

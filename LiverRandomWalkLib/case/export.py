@@ -16,6 +16,7 @@ from ..core.formats import MASK_SUFFIXES, PathLike, check_format, suffix_of
 from ..core.patch import Patch
 from ..core.result import Result
 from ..core.structures import LIVER, REMNANT, RESECTED, STRUCTURES, Structure, single_lesion
+from ..core.threads import in_parallel
 from ..core.volume import Series, Volume
 from ..imaging.resample import on_even_slices
 from ..io import records
@@ -104,10 +105,11 @@ def encode(
             name, value = structure.file or (OTHERS_FILE, structure.label)
             np.copyto(images[name][mask.box], images[name].dtype.type(value), where=mask.voxels)
     fields[records.BESIDE] = json.dumps([name for name in images if name in names_beside()])
-    files = {
-        beside(path, name): encode_image(Volume(images[name], masks.grid), suffix, {}, corrected) for name in images
-    }
-    return {**files, path: encode_image(Volume(labels, masks.grid), suffix, fields, corrected)}
+    files = {beside(path, name): (image, dict[str, str]()) for name, image in images.items()} | {path: (labels, fields)}
+    contents = in_parallel(
+        lambda own: encode_image(Volume(own[0], masks.grid), suffix, own[1], corrected), files.values()
+    )
+    return dict(zip(files, contents))
 
 
 def _files_beside(path: Path) -> list[Path]:

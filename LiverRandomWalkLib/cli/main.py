@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..core.errors import AnonymousFormatter, LiverRandomWalkError, reason_of, traceback_of
+from ..core.threads import take_over_the_cores
 from ..io.atomic import unwinding_on_termination
 from .batch import BATCH
 from .console import UsageError
@@ -38,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.add_arguments(own)
         own.add_argument("--verbose", action="store_true", help="log each step and any traceback to standard error")
     args = parser.parse_args(arguments)
+    if args.run is not TRAIN.run:  # PyTorch has threads of its own
+        take_over_the_cores()
     handler = logging.StreamHandler() if args.verbose else logging.NullHandler()
     handler.setFormatter(AnonymousFormatter("%(asctime)s %(name)s: %(message)s"))
     _log.addHandler(handler)

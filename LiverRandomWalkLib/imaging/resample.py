@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.grid import Grid
 from ..core.patch import Patch, grown
+from ..core.threads import in_parallel
 from ..core.volume import Volume
 
 _SLACK = 2.5e-3  # a skew this small moves no part of a liver by more than a third of a millimetre
@@ -155,7 +156,9 @@ def apply_matrices(
     voxels = voxels[:, rows, columns]
     result = np.empty([len(matrix) for matrix in matrices], np.float32)
     largest_plane = max(voxels[0].size * len(voxels) / len(result), result[0].size)
-    for out, used, matrix in _blocks(along_slices, int(np.clip(_SLAB_VOXELS // largest_plane, 1, _BLOCK))):
+
+    def fill(part: tuple[slice, slice, np.ndarray]) -> None:
+        out, used, matrix = part
         slab = voxels[used].astype(np.float32, order="C", copy=clamp is not None)
         if clamp is not None:
             np.clip(slab, *clamp, out=slab)
@@ -166,6 +169,8 @@ def apply_matrices(
         flat_lines, flat_result = lines.reshape(-1, lines.shape[2]), result[out].reshape(-1, result.shape[2])
         for to, taken, block in column_blocks:
             np.matmul(flat_lines[:, taken], block.T, out=flat_result[:, to])
+
+    in_parallel(fill, _blocks(along_slices, int(np.clip(_SLAB_VOXELS // largest_plane, 1, _BLOCK))))
     return result
 
 

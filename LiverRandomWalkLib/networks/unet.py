@@ -15,6 +15,7 @@ from typing import Any, Callable, Union
 import numpy as np
 
 from ..core.progress import Progress, silent
+from ..core.threads import in_parallel
 from .description import NetDescription
 
 #: Applies the layer of a given kind and name, with so many output channels, to a tensor.
@@ -24,7 +25,8 @@ Images = Union[np.ndarray, Sequence[np.ndarray]]
 #: The logit where a net did not run.
 BEYOND = -12.0
 _CORNERS = tuple(itertools.product((0, 1), repeat=3))
-_CHUNK = 512
+_LOOK_UPS = 4096
+_CHUNK, _CHUNKS_AT_ONCE = 512, 12
 
 
 def topology(description: NetDescription, x: Any, layer: Layer, relu: Callable[[Any], Any]) -> Any:
@@ -94,7 +96,7 @@ def run(
         return y
 
     active = levels[0].active
-    cells = np.stack([_octants(padded(image, np.float32(-2)))[active] for image in inputs], axis=-1)
+    cells = np.stack(in_parallel(lambda image: _octants(padded(image, np.float32(-2)))[active], inputs), axis=-1)
     found = topology(description, cells.reshape(len(cells), 8 * len(inputs)), layer, lambda x: np.maximum(x, 0, out=x))
     logits = {}
     for name, values in zip(description.outputs, found.T):
@@ -117,7 +119,14 @@ class _Level:
     def neighbours(self) -> np.ndarray:
         """The rows of the 27 cells around each."""
         rows = np.pad(self.rows, 1, constant_values=self.count)
-        return np.lib.stride_tricks.sliding_window_view(rows, (3, 3, 3))[self.active].reshape(-1, 27)
+        steps = np.array(list(itertools.product((-1, 0, 1), repeat=3))) @ [rows[0].size, rows.shape[2], 1]
+        places, neighbours = np.flatnonzero(rows < self.count), np.empty((self.count, 27), np.int32)
+
+        def look_up(start: int) -> None:
+            rows.take(places[start : start + _LOOK_UPS, None] + steps, out=neighbours[start:][:_LOOK_UPS], mode="clip")
+
+        in_parallel(look_up, range(0, self.count, _LOOK_UPS))
+        return neighbours
 
     def children(self, finer: _Level) -> np.ndarray:
         """The rows of the eight finer cells in each."""
@@ -140,9 +149,13 @@ def _gathered_product(x: np.ndarray, rows: np.ndarray, weight: np.ndarray) -> np
     """For each line of `rows`, those rows of `x` side by side, times the weights. A chunk at a time stays in cache."""
     x, weight = np.vstack([x, np.zeros((1, x.shape[1]), np.float32)]), np.ascontiguousarray(weight.T)
     y = np.empty((len(rows), weight.shape[1]), np.float32)
-    gathered = np.empty((_CHUNK, rows.shape[1], x.shape[1]), np.float32)
-    for start in range(0, len(rows), _CHUNK):
-        own = rows[start : start + _CHUNK]
-        taken = x.take(own, axis=0, out=gathered[: len(own)], mode="clip")
-        np.matmul(taken.reshape(len(own), -1), weight, out=y[start : start + _CHUNK])
+
+    def work_out(first: int) -> None:
+        gathered = np.empty((_CHUNK, rows.shape[1], x.shape[1]), np.float32)
+        for start in range(first, min(first + _CHUNKS_AT_ONCE * _CHUNK, len(rows)), _CHUNK):
+            own = rows[start : start + _CHUNK]
+            taken = x.take(own, axis=0, out=gathered[: len(own)], mode="clip")
+            np.matmul(taken.reshape(len(own), -1), weight, out=y[start : start + _CHUNK])
+
+    in_parallel(work_out, range(0, len(rows), _CHUNKS_AT_ONCE * _CHUNK))
     return y

@@ -58,10 +58,3 @@ def _progress(stem: str, say: Callable[[dict[str, Any]], None]) -> Progress:
             say({"stage": stage, "done": done})
 
     return progress
-
-
-if __name__ == "__main__":
-    # Replies get a stream of their own, so that nothing a library prints can break one.
-    with os.fdopen(os.dup(1), "w") as own_stream:
-        os.dup2(2, 1)
-        serve(sys.stdin.buffer, own_stream)

@@ -14,6 +14,7 @@ from ..core.grid import Grid
 from ..core.patch import Patch, bounds, grown, is_empty
 from ..core.segmentation import Segmentation
 from ..core.structures import LIVER, SEGMENTS, Structure
+from ..core.threads import in_parallel
 from ..core.volume import Volume
 from ..imaging.filters import smooth
 from ..imaging.morphology import components, dilate
@@ -116,10 +117,13 @@ class Divider:
     def __init__(self, borders: Sequence[Border]) -> None:
         self.borders = tuple(borders)
         self._numbers: Patch | None = None
+        self._last: tuple[Patch, dict[Structure, Patch]] | None = None
         self._whole: dict[int, Patch] = {}  # the last mask of each segment that was one piece
 
     def segments(self, liver: Patch, drawn: Mapping[Structure, Patch] | None = None) -> dict[Structure, Patch]:
         """Masks that fill the liver exactly, each in one piece. Voxels of `drawn` segments stay as they are."""
+        if not drawn and self._last is not None and liver.equals(self._last[0]):
+            return self._last[1]
         if self._numbers is None or not self._numbers.covers(liver.box):
             self._numbers = self._numbered(liver.grid, grown(liver.box, 6 // liver.grid.spacing_mm, liver.grid.shape))
         numbers = self._numbers.on(liver.box)
@@ -130,7 +134,9 @@ class Divider:
         masks = _masks(numbers)
         while not drawn and self._gave_away_islands(numbers, masks):
             masks = _masks(numbers)
-        return {SEGMENTS[number - 1]: mask for number, mask in masks.items()}
+        segments = {SEGMENTS[number - 1]: mask for number, mask in masks.items()}
+        self._last = None if drawn else (liver, segments)
+        return segments
 
     def _numbered(self, grid: Grid, box: tuple[slice, ...]) -> Patch:
         """The segment of every voxel in the box, whether it is liver or not."""
@@ -155,17 +161,10 @@ class Divider:
 
     def _gave_away_islands(self, numbers: Patch, masks: Mapping[int, Patch]) -> bool:
         """Give each loose piece of a segment to the segment whose main piece it touches most, if any."""
-        islands, mains = [], None
-        for number, mask in masks.items():
-            if mask.equals(self._whole.get(number)):
-                continue
-            pieces, sizes = components(mask.voxels)
-            if len(sizes) == 2:
-                self._whole[number] = mask
-                continue
-            pieces[pieces == sizes.argmax()] = 0
-            for piece, box in enumerate(ndimage.find_objects(pieces), 1):
-                islands += [mask.crop(box).like(pieces[box] == piece)] if box else []
+        changed = {number: mask for number, mask in masks.items() if not mask.equals(self._whole.get(number))}
+        loose, mains = dict(zip(changed, in_parallel(_islands, changed.values()))), None
+        self._whole.update({number: mask for number, mask in changed.items() if not loose[number]})
+        islands = [island for own in loose.values() for island in own]
         for island in islands:
             mains = mains or numbers.on(numbers.box)
             mains.view(island.box)[island.voxels] = 0
@@ -178,6 +177,16 @@ class Divider:
                 numbers.view(island.box)[island.voxels] = np.bincount(beside[beside > 0]).argmax()
                 has_changed = True
         return has_changed
+
+
+def _islands(mask: Patch) -> list[Patch]:
+    """All its pieces but the largest."""
+    pieces, sizes = components(mask.voxels)
+    if len(sizes) == 2:
+        return []
+    pieces[pieces == sizes.argmax()] = 0
+    boxes = enumerate(ndimage.find_objects(pieces), 1)
+    return [mask.crop(box).like(pieces[box] == piece) for piece, box in boxes if box]
 
 
 def _masks(numbers: Patch) -> dict[int, Patch]:

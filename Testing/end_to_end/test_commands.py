@@ -152,3 +152,13 @@ def test_the_docs_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_commands_own_threads_give_the_same_masks_as_one_thread(phantom, tmp_path):
+    scan, free = saved(phantom.scan, tmp_path / "ct.nii"), {n: v for n, v in os.environ.items() if "_THREADS" not in n}
+    for name, limits in (("free", {}), ("one", {"OMP_NUM_THREADS": "1"})):
+        command = [sys.executable, Path(lib.__file__).parent, "segment", scan, "-o", tmp_path / f"{name}.nii"]
+        subprocess.run([*command, "--structures", "all"], env=free | limits, check=True, capture_output=True)
+    for part in ("", "_veins", "_segments"):
+        first, second = (lib.read(tmp_path / f"{name}{part}.nii").voxels for name in ("free", "one"))
+        assert first.any() and np.array_equal(first, second)

@@ -1,0 +1,52 @@
+"""Spreading array work over the cores. The results are the same with any number of threads."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Callable, TypeVar
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+#: Each limits the threads of one of the libraries that numpy may be built on.
+BLAS_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+#: More gain little, and each holds a slab of the scan.
+_MOST_THREADS = 4
+_NAME = "LiverRandomWalk"
+_pool: ThreadPoolExecutor | None = None
+
+
+def take_over_the_cores() -> None:
+    """Use threads of our own, which share out more than matrix products, in place of numpy's.
+
+    This is for a process that the library owns. Nothing changes once numpy is loaded, or if the user has set a limit.
+    """
+    global _pool
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if cores > 1 and "numpy" not in sys.modules and not any(name in os.environ for name in BLAS_VARIABLES):
+        os.environ.update(dict.fromkeys(BLAS_VARIABLES, "1"))
+        _pool = ThreadPoolExecutor(min(cores, _MOST_THREADS), _NAME)
+
+
+def in_parallel(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    """The function's value for each item, in order."""
+    items = list(items)
+    if _pool is None or len(items) < 2 or threading.current_thread().name.startswith(_NAME):
+        return [function(item) for item in items]
+    return list(_pool.map(function, items))
+
+
+@contextmanager
+def meanwhile(preparation: Callable[[], object]) -> Iterator[None]:
+    """Prepare something on another thread during the block. With none to spare it is left until it is needed."""
+    future = None if _pool is None else _pool.submit(preparation)
+    try:
+        yield
+    finally:
+        if future is not None:
+            future.exception()  # waits for it. A failure will come again when the work is needed
