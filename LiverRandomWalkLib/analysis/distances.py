@@ -18,9 +18,16 @@ class Surface:
     """The outermost voxels of a mask, ready to be searched."""
 
     def __init__(self, mask: Patch) -> None:
-        flat, self.grid = np.flatnonzero(outermost(mask.voxels)), mask.grid
-        self.indices = np.column_stack(np.unravel_index(flat, mask.voxels.shape)) + start_of(mask.box)
-        self.points = mask.grid.points(self.indices)
+        self.mask, self.grid = mask, mask.grid
+
+    @cached_property
+    def indices(self) -> np.ndarray:
+        flat = np.flatnonzero(outermost(self.mask.voxels))
+        return np.column_stack(np.unravel_index(flat, self.mask.voxels.shape)) + start_of(self.mask.box)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        return self.grid.points(self.indices)
 
     @cached_property
     def _search(self) -> PointSearch:

@@ -55,8 +55,8 @@ class Planner:
 
     def __init__(self, result: Result) -> None:
         self.result, self.liver = result, result.segmentation[LIVER]
-        self.total_ml, self.lost = self.liver.volume_ml, not_functional(result).on(self.liver.box)
-        self.lost.voxels[...] &= self.liver.voxels
+        self.total_ml, self.lost = self.liver.volume_ml, not_functional(result).within(self.liver.box)
+        self.lost = self.lost.like(self.lost.voxels & self.liver.on(self.lost.box).voxels)
         self.lost_ml, self.lesions = self.lost.volume_ml, lesion_masks(result)
         self._sample = tuple(slice(None, None, max(1, round(_SAMPLE_MM / mm))) for mm in self.liver.grid.spacing_mm)
         self._wedges: dict[tuple[int, float], Patch] = {}
@@ -108,7 +108,7 @@ class Planner:
         pieces_ml = self._pieces_ml(remnant)
         if len(pieces_ml) > self._liver_pieces:
             doubts.append(f"The remnant falls into pieces, of {' and '.join(f'{ml:.0f}' for ml in pieces_ml)} mL.")
-        volumes_ml = self._ml(share.voxels), self._ml(share.voxels * self.lost.voxels)
+        volumes_ml = _ml(share), _ml(self.lost.like(share.on(self.lost.box).voxels * self.lost.voxels))
         return Outcome(removed, remnant, *volumes_ml, fates, tuple(doubts), sides)
 
     @cached_property
@@ -152,6 +152,7 @@ class Planner:
         sizes_ml = components(mask.voxels[self._sample])[1] * self.total_ml / max(len(self._points), 1)
         return sorted(sizes_ml[sizes_ml >= _SMALLEST_PIECE_ML].tolist(), reverse=True)
 
-    def _ml(self, share: np.ndarray) -> float:
-        sums = share.reshape(len(share), -1).sum(axis=1, dtype=np.uint64)
-        return float(sums @ self.liver.grid.widths(0)[self.liver.box[0]]) * self.liver.grid.voxel_ml / WHOLE
+
+def _ml(share: Patch) -> float:
+    sums = share.voxels.sum(axis=(1, 2), dtype=np.uint32)
+    return float(sums @ share.grid.widths(0)[share.box[0]]) * share.grid.voxel_ml / WHOLE

@@ -22,8 +22,9 @@ class Segmentation(dict[Structure, Patch]):
     def of(cls, grid: Grid, masks: Mapping[Structure, Patch]) -> Segmentation:
         found = {LIVER: Patch.zeros(grid), **{structure: mask.trimmed() for structure, mask in masks.items()}}
         for structure, mask in list(found.items()):
-            if structure.part_of is not None:
-                found[structure.part_of] = joined(found.get(structure.part_of, mask), mask)
+            whole = found.setdefault(structure.part_of, mask) if structure.part_of else mask
+            if structure.part_of and (mask.voxels > whole.on(mask.box).voxels).any():
+                found[structure.part_of] = joined(whole, mask)
         in_order = sorted(found, key=lambda structure: structure.label)
         return cls({item: found[item] for item in in_order if found[item].voxels.size or item == LIVER})
 
