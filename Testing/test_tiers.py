@@ -28,7 +28,6 @@ BUNDLED = {"numpy", "scipy", "SimpleITK", "pydicom", "PIL", "charset_normalizer"
 #: The only files that may import each optional package.
 EXTRAS = {
     "torch": {"unet.py", "samples.py", "lessons.py"},
-    "catboost": {"trees.py"},
     "sklearn": {"adaboost.py"},
     "highdicom": {"seg.py"},
     "distributed": {"cluster.py"},

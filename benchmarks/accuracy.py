@@ -10,30 +10,55 @@ from LiverRandomWalkLib import evaluate, read, segment
 from LiverRandomWalkLib.analysis.metrics import on_one_grid
 from LiverRandomWalkLib.core.structures import LIVER
 from LiverRandomWalkLib.imaging.morphology import dilate, erode
+from LiverRandomWalkLib.imaging.resample import resample
 from LiverRandomWalkLib.io.masks import read_mask
 from LiverRandomWalkLib.report.slices import contact_sheet
 
-from .scans import Labelled, held_out, markdown, test_scans
+from .scans import LEFT_OUT, Labelled, cava_of, dice, held_out, markdown, test_scans, unseen
 
 _PHASE_SLICES_MM = 5.0
+_THICK_SLICES_MM = (5.0, 7.5, 10.0)
 
 
-def _table(cases: list[Labelled], title: str, output: Path) -> list[list[object]]:
-    rows, values = [], []
+def _table(groups: dict[str, list[Labelled]], output: Path) -> str:
+    rows, every = list[list[object]](), list[list[float]]()
 
-    def cells(found: np.ndarray) -> list[str]:
-        return [f"{found[0]:.3f}", f"{100 * found[1]:+.1f} %", f"{found[2]:.2f}", f"{found[3]:.1f}", f"{found[4]:.1f}"]
+    def cells(name: str, values: list[list[float]]) -> list[object]:
+        digits = zip(np.mean(values, axis=0), (".3f", ".3f", "+.1f", ".2f", ".1f", ".1f"))
+        return [name, *(format(value, form) for value, form in digits)]
 
-    for case in cases:
-        result = segment(case.scan)
-        m = evaluate(result, case.labels)
-        values.append([m.dice, m.rvd, m.asd_mm, m.msd_mm, m.sliver07])
-        rows.append([case.name, *cells(np.array(values[-1])), result.status])
-        reference = read_mask(case.labels).masks[LIVER]
-        contact_sheet(case.scan, result.segmentation, 250, 6, 8, reference).save(output / f"{case.name}.png")
-    mean = cells(np.mean(values, axis=0))
-    mean[1] += f" (absolute {100 * np.abs(values)[:, 1].mean():.1f} %)"
-    return [*rows, [f"**{title}**", *mean, ""]]
+    for title, cases in groups.items():
+        for case in cases:
+            result, elsewhere = segment(case.scan), ~cava_of(case.scan)
+            assert result.mask is not None
+            m, beside_cava = (
+                evaluate(result, case.labels),
+                (own.voxels * elsewhere for own in (result.mask, case.labels)),
+            )
+            every.append([m.dice, dice(*beside_cava), 100 * m.rvd, m.asd_mm, m.msd_mm, m.sliver07])
+            rows.append([*cells(case.name, every[-1:]), result.status])
+            reference = read_mask(case.labels).masks[LIVER]
+            contact_sheet(case.scan, result.segmentation, 250, 6, 8, reference).save(output / f"{case.name}.png")
+        rows.append([*cells(f"**{title}**", every[-len(cases) :]), ""])
+    header = ["scan", "Dice", "without the cava", "volume error, %", "ASD, mm", "MSD, mm", "SLIVER07", "status"]
+    return markdown(header, [*rows, [*cells("**all nine**", every), ""]])
+
+
+def _thick_slices(data: Path) -> str:
+    """Scans with true values in thin slices, averaged into thick ones as a scanner would."""
+    paths = [case.folder / "ct.nii.gz" for case in test_scans(data)]
+    paths += [
+        data / "unlabelled" / patient / f"{phase}.nii.gz" for patient in LEFT_OUT for phase in ("arterial", "portal")
+    ]
+    changes = {}
+    for path in paths:
+        scan = read(path)
+        thick = [resample(scan, scan.grid.covering([mm, *scan.grid.spacing_mm[1:]])) for mm in _THICK_SLICES_MM]
+        thin_ml, *thick_ml = (segment(own).liver_ml or np.nan for own in (scan, *thick))
+        changes[f"{path.parent.name} {path.name.split('.')[0]}"] = 100 * (np.array(thick_ml) / thin_ml - 1)
+    changes["**mean**"] = np.mean(list(changes.values()), axis=0)
+    rows = ([name, *(f"{value:+.1f}" for value in values)] for name, values in changes.items())
+    return markdown(["scan", *(f"volume at {mm:g} mm, %" for mm in _THICK_SLICES_MM)], rows)
 
 
 def _errors(cases: list[Labelled]) -> str:
@@ -79,11 +104,5 @@ def _unlabelled(data: Path, output: Path) -> str:
 
 
 def run(data: Path, output: Path) -> str:
-    rows = _table(held_out(data), "held out, mean", output) + _table(test_scans(data), "test, mean", output)
-    return (
-        markdown(["scan", "Dice", "volume error", "ASD, mm", "MSD, mm", "SLIVER07", "status"], rows)
-        + "\n"
-        + _errors(held_out(data) + test_scans(data))
-        + "\n"
-        + _unlabelled(data, output)
-    )
+    labelled = _table({"validation, mean": held_out(data), "test, mean": test_scans(data)}, output)
+    return "\n".join([labelled, _errors(unseen(data)), _thick_slices(data), _unlabelled(data, output)])

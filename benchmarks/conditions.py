@@ -9,7 +9,7 @@ import numpy as np
 from LiverRandomWalkLib import Grid, Volume
 from LiverRandomWalkLib.imaging.filters import smooth
 from LiverRandomWalkLib.imaging.resample import resample
-from LiverRandomWalkLib.training.appearance import Canvas
+from LiverRandomWalkLib.training.canvas import Canvas
 
 Rng = np.random.Generator
 

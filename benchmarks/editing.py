@@ -7,9 +7,11 @@ import dataclasses
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from LiverRandomWalkLib import Volume
 from LiverRandomWalkLib.case.session import Session
+from LiverRandomWalkLib.core.patch import bounds
 from LiverRandomWalkLib.core.structures import LIVER, NOT_LIVER
 from LiverRandomWalkLib.editing.editor import Editor
 from LiverRandomWalkLib.editing.edits import Edits
@@ -20,6 +22,8 @@ from .scans import markdown, unseen
 from .simulated_user import dab, deepest, line, plus
 
 ERROR_ML = 70.0
+#: An error is gross where it lies further than this from the reference surface.
+_GROSS_MM = 4.0
 KINDS = ("left lobe", "lower tip", "leak")
 
 
@@ -29,16 +33,28 @@ def liver_of(session: Session, edits: Edits | None = None) -> np.ndarray:
     return mask.voxels > 0
 
 
-def five_dabs(session: Session, truth: np.ndarray) -> float:
-    """The share of the wrong voxels that is gone."""
+def five_dabs(session: Session, truth: np.ndarray) -> tuple[float, float, float, float, float]:
+    """In mL: the gross error before and after, what the dabs mended and spoilt, and the most that one spoilt."""
     grid, found, edits = session.scan.grid, liver_of(session), None
-    before = np.count_nonzero(found != truth)
+    box = bounds(truth | found, np.ceil(_GROSS_MM / grid.spacing_mm) + 1)
+    is_far = np.ones_like(truth)
+    is_far[box] = ndimage.distance_transform_edt(~truth[box], grid.spacing_mm) > _GROSS_MM
+    is_far[box] |= ndimage.distance_transform_edt(truth[box], grid.spacing_mm) > _GROSS_MM
+    before_ml, mended_ml, spoilt_ml = grid.volume_ml((found != truth) & is_far), [0.0], [0.0]
     for _ in range(5):
-        missed, extra = truth & ~found, found & ~truth
-        wrong, seed = (missed, LIVER) if deepest(missed, grid)[0] > deepest(extra, grid)[0] else (extra, NOT_LIVER)
-        edits = plus(edits, dab(wrong, grid), seed)
-        found = liver_of(session, edits)
-    return 1 - np.count_nonzero(found != truth) / before
+        errors = [(truth & ~found & is_far, LIVER), (found & ~truth & is_far, NOT_LIVER)]
+        wrong, brush = max(((_largest(own), brush) for own, brush in errors), key=lambda pair: pair[0].sum())
+        if wrong.any():
+            edits = plus(edits, dab(wrong, grid), brush)
+            was_right, found = found == truth, liver_of(session, edits)
+            mended_ml.append(grid.volume_ml(~was_right & (found == truth)))
+            spoilt_ml.append(grid.volume_ml(was_right & (found != truth)))
+    return before_ml, grid.volume_ml((found != truth) & is_far), sum(mended_ml), sum(spoilt_ml), max(spoilt_ml)
+
+
+def _largest(mask: np.ndarray) -> np.ndarray:
+    mask[bounds(mask)] = largest(mask[bounds(mask)]) if mask.any() else False
+    return mask
 
 
 def spoiled(session: Session, truth: Volume, kind: str) -> Session:
@@ -102,13 +118,18 @@ def two_strokes(session: Session, truth: Volume, kind: str) -> float:
 
 
 def run(data: Path, output: Path) -> str:
-    rows = {}
+    dabs, strokes = {}, {}
     for case in unseen(data):
         session = Session(case.scan)
-        rows[case.name] = [
-            five_dabs(session, case.labels.voxels > 0),
-            *(two_strokes(session, case.labels, kind) for kind in KINDS),
-        ]
-    rows["**mean**"] = np.mean(list(rows.values()), axis=0).tolist()
-    header = ["scan", "five dabs: wrong voxels gone", *(f"two strokes: {kind} mended" for kind in KINDS)]
-    return markdown(header, ([name, *(f"{100 * value:.0f} %" for value in values)] for name, values in rows.items()))
+        dabs[case.name] = np.array(five_dabs(session, case.labels.voxels > 0))
+        strokes[case.name] = np.array([two_strokes(session, case.labels, kind) for kind in KINDS])
+    each = np.array(list(dabs.values()))
+    dabs["**all**"] = np.append(each[:, :4].sum(axis=0), each[:, 4].max())
+    strokes["**mean**"] = np.mean(list(strokes.values()), axis=0)
+    rows = [
+        [name, f"{before:.0f}", f"{100 * (1 - after / before):.0f}", f"{spoilt / mended:.2f}", f"{worst:.1f}"]
+        for name, (before, after, mended, spoilt, worst) in dabs.items()
+    ]
+    header = ["scan", "gross error, mL", "gone, %", "mL spoilt for each mL mended", "worst dab spoils, mL"]
+    shares = ([name, *(f"{100 * value:.0f}" for value in values)] for name, values in strokes.items())
+    return markdown(header, rows) + "\n" + markdown(["scan", *(f"{kind} mended, %" for kind in KINDS)], shares)

@@ -11,11 +11,12 @@ from scipy import ndimage
 from LiverRandomWalkLib import Result, Volume, segment
 from LiverRandomWalkLib.analysis.lesions import axial_diameter_mm
 from LiverRandomWalkLib.case.session import Session
+from LiverRandomWalkLib.core.options import Options
 from LiverRandomWalkLib.core.patch import bounds
 from LiverRandomWalkLib.core.structures import LESIONS
 
-from .scans import Labelled, dice, markdown, unseen
-from .simulated_user import line, plus
+from .scans import LEFT_OUT, Labelled, dice, markdown, unseen
+from .simulated_user import dab, line, plus
 
 MIN_TUMOUR_ML, MIN_STROKE_MM = 5.0, 20.0
 #: Their makers did not label tumours.
@@ -34,44 +35,50 @@ def candidates(result: Result, case: Labelled) -> tuple[float | None, int | None
     return dice(found, true) if case.labels.grid.volume_ml(true) >= MIN_TUMOUR_ML else None, false
 
 
-def one_stroke(session: Session, labels: Volume) -> Iterator[float]:
-    """The Dice of each lesion of 2 cm or more, with a stroke across it and no automatic candidates."""
+def one_stroke(session: Session, labels: Volume) -> Iterator[list[float]]:
+    """The Dice of each lesion of 2 cm or more from a line across it and from a dab, with no automatic candidates."""
     box = bounds(labels.voxels == LESIONS.label)
     parts = ndimage.label(labels.voxels[box] == LESIONS.label)[0] if box[0].stop else np.zeros((1, 1, 1), int)
     for number, part in enumerate(ndimage.find_objects(parts), 1):
         if axial_diameter_mm(Volume(parts[part] == number, labels.grid.crop(box).crop(part))) >= MIN_STROKE_MM:
             true = np.zeros(labels.grid.shape, bool)
             true[box] = parts == number
-            mask = session.result(plus(None, line(true, labels.grid), LESIONS)).mask
-            yield 0.0 if mask is None else dice(mask.voxels == LESIONS.label, true)
+            masks = (session.result(plus(None, stroke(true, labels.grid), LESIONS)).mask for stroke in (line, dab))
+            yield [0.0 if mask is None else dice(mask.voxels == LESIONS.label, true) for mask in masks]
 
 
-def run(data: Path, output: Path) -> str:
+def _labelled(data: Path) -> str:
     rows, automatic, false, strokes = [], [], [], []
+
+    def means(scores: list[list[float]]) -> list[object]:
+        return [len(scores), *(f"{value:.2f}" for value in np.mean(scores, axis=0))] if scores else [0, "", ""]
+
     for case in (case for case in unseen(data) if case.name not in UNLABELLED):
-        score, count = candidates(segment(case.scan, lesions=True), case)
-        own = list(one_stroke(Session(case.scan), case.labels))
+        session = Session(case.scan, Options(lesions=True))
+        score, count = candidates(session.result(), case)
+        session.groups = ()
+        own = list(one_stroke(session, case.labels))
         automatic += [] if score is None else [score]
         false.append(count or 0)
         strokes += own
         tumour_ml = case.labels.grid.volume_ml(case.labels.voxels == LESIONS.label)
-        rows.append(
-            [
-                case.name,
-                f"{tumour_ml:.1f}",
-                "" if score is None else f"{score:.2f}",
-                count,
-                ", ".join(f"{x:.2f}" for x in own),
-            ]
-        )
-    rows.append(["**mean**", "", f"{np.mean(automatic):.2f}", f"{np.mean(false):.1f}", f"{np.mean(strokes):.2f}"])
+        rows.append([case.name, f"{tumour_ml:.1f}", "" if score is None else f"{score:.2f}", count, *means(own)])
+    rows.append(["**mean**", "", f"{np.mean(automatic):.2f}", f"{np.mean(false):.1f}", *means(strokes)])
+    header = ["scan", "tumour, mL", "automatic Dice", "false candidates"]
+    return markdown([*header, "lesions of 2 cm or more", "Dice from a line", "from a dab"], rows)
+
+
+def _phases(data: Path) -> str:
+    rows = []
+    for patient in (folder for folder in sorted((data / "unlabelled").iterdir()) if folder.name in LEFT_OUT):
+        results = [segment(patient / f"{phase}.nii.gz", lesions=True) for phase in ("arterial", "portal")]
+        volumes_ml = [sum(lesion.volume_ml for lesion in result.lesions or ()) for result in results]
+        apart = 100 * (1 - min(volumes_ml) / max(*volumes_ml, 1))
+        rows.append([patient.name, *(f"{value:.0f}" for value in (*volumes_ml, apart))])
     return markdown(
-        [
-            "scan",
-            "tumour, mL",
-            "automatic: Dice",
-            "false candidates",
-            "one stroke: Dice of each lesion of 2 cm or more",
-        ],
-        rows,
+        ["patient", "candidates in arterial phase, mL", "in portal phase, mL", "the less is lower by, %"], rows
     )
+
+
+def run(data: Path, output: Path) -> str:
+    return _labelled(data) + "\n" + _phases(data)

@@ -7,14 +7,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
-from LiverRandomWalkLib import Grid, Volume, segment
+from LiverRandomWalkLib import Grid, Result, Volume, segment
+from LiverRandomWalkLib.core.structures import LIVER
+from LiverRandomWalkLib.imaging.morphology import largest
 from LiverRandomWalkLib.training.cases import Case
 
 from .conditions import CONDITIONS
 from .scans import Labelled, dice, markdown, unseen
 
 WRONG, GOOD, ALLOWED_FALL = 0.92, 0.95, 0.02
+#: A leak is one piece of this size, further than the rim from the reference. A place this near to it names it.
+LEAK_ML, _RIM_MM, _NEAR_MM = 10.0, 4.0, 15.0
 
 
 def degraded(cases: list[Labelled]) -> Iterator[tuple[str, str, Volume, np.ndarray]]:
@@ -34,11 +39,23 @@ def degraded(cases: list[Labelled]) -> Iterator[tuple[str, str, Volume, np.ndarr
                 )
 
 
+def _leak_is_listed(result: Result, truth: np.ndarray) -> list[bool]:
+    """Nothing if the result has no leak, and else whether its largest is among the places to check."""
+    liver = result.segmentation[LIVER]
+    away_mm = ndimage.distance_transform_edt(~truth[liver.box], liver.grid.spacing_mm)
+    leak = liver.like(largest(liver.voxels & (away_mm > _RIM_MM)))
+    if leak.volume_ml < LEAK_ML:
+        return []
+    places = [finding.point for finding in result.findings if "another organ" in finding.text]
+    return [any(np.linalg.norm(leak.points() - place, axis=1).min() < _NEAR_MM for place in places)]
+
+
 def run(data: Path, output: Path) -> str:
-    found = {}
+    found, leaks = {}, []
     for scan_name, condition, scan, truth in degraded(unseen(data)):
         result = segment(scan)
         found[condition, scan_name] = 0.0 if result.mask is None else dice(result.mask.voxels, truth), result
+        leaks += [] if result.mask is None else _leak_is_listed(result, truth)
     rows = []
     for condition in CONDITIONS:
         own = [
@@ -62,5 +79,6 @@ def run(data: Path, output: Path) -> str:
             ["condition", "mean Dice", "lowest", "ok / review / failed", "`ok` yet over 0.02 below unchanged"], rows
         )
         + f"\nResults under Dice {WRONG}: {len(wrong)}, of which `ok`: {len(passed)}{listed}. "
-        + f"Whole livers at Dice {GOOD} or more: {len(good)}, of which flagged: {flagged}.\n"
+        + f"Whole livers at Dice {GOOD} or more: {len(good)}, of which flagged: {flagged}. "
+        + f"Leaks over {LEAK_ML:.0f} mL: {len(leaks)}, of which among the places to check: {sum(leaks)}.\n"
     )

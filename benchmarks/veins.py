@@ -7,18 +7,19 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.core.segmentation import joined
-from LiverRandomWalkLib.core.structures import SEGMENTS, SPLEEN, VEINS, VENA_CAVA
+from LiverRandomWalkLib.core.structures import SPLEEN, VEINS, VENA_CAVA
 from LiverRandomWalkLib.imaging.filters import smooth
+from LiverRandomWalkLib.imaging.morphology import largest
 from LiverRandomWalkLib.imaging.resample import nearest, resample
 from LiverRandomWalkLib.report.solid import Solid
-from LiverRandomWalkLib.structures.segments import Divider, estimate
 from LiverRandomWalkLib.structures.veins import TREES, find_veins
-from training.vein_scans import scanned, share
-from training.vein_trees import SPACING_MM, Landmarks, cava_of
+from training.vein_scans import scanned
+from training.vein_trees import SPACING_MM
 
 from .scans import Labelled, dice, markdown
 
@@ -37,25 +38,21 @@ def _sides(name: str, found: list[np.ndarray], truth: list[np.ndarray]) -> list[
 
 
 def _painted(path: Path) -> list[object]:
-    """A map has no CT, so one is painted: both trees alike, and the cava where the segments put it."""
+    """A map has no CT, so one is painted, with both trees alike. The thickest part of its hepatic label is the cava."""
     labels, rng = Patch.of(lib.read(path)).trimmed().volume, np.random.default_rng(0)
     tight = labels.grid.covering([SPACING_MM] * 3)
     grid = tight.extended(tuple(slice(-8, n + 8) for n in tight.shape))
-    liver, *trees = (resample(lib.Volume(mask, labels.grid), grid).voxels for mask in _regions(labels.voxels))
-    mask = Patch.of(lib.Volume(liver > 0.5, grid))
-    masks = Divider(estimate(mask).borders).segments(mask)
-    segments = sum(n * masks[s].on(grid.box).voxels for n, s in enumerate(SEGMENTS, 1) if s in masks)
-    tube = cava_of(*Landmarks(np.asarray(segments), rng).cava())
-    cava = share(tube.depth_mm(np.full(len(tube.points), 10.0), grid.shape)) * (1 - np.maximum(*trees))
-    hu = 100 * (2 * smooth(liver, [0.5] * 3) - 1)
-    hu += np.maximum.reduce([*trees, cava]) * (160 - hu)
-    veins = find_veins(mask.like(scanned(hu, rng, 60)), liver, cava, 2.5, None)
+    regions = largest(labels.voxels > 0), labels.voxels == 2, labels.voxels == 3
+    whole, portal, hepatic = (resample(lib.Volume(mask, labels.grid), grid).voxels for mask in regions)
+    depth = ndimage.distance_transform_edt(hepatic > 0.5)
+    core = largest(depth > 0.7 * depth.max())
+    cava = hepatic * (ndimage.distance_transform_edt(~core) < 0.7 * depth.max() + 2)
+    hu = 100 * (2 * smooth(whole, [0.5] * 3) - 1)
+    hu += np.maximum(portal, hepatic) * (160 - hu)
+    image, no_tumours = Patch.of(lib.Volume(scanned(hu, rng, 60), grid)), np.zeros(grid.shape, bool)
+    veins = find_veins(image, whole * (1 - cava), cava, no_tumours, 2.5, None)
     found = [veins.trees[tree].on(grid.box).voxels for tree in TREES]
-    return _sides(f"{path.name.split('.')[0]}, painted", found, [tree > 0.5 for tree in trees])
-
-
-def _regions(labels: np.ndarray) -> list[np.ndarray]:
-    return [labels > 0, labels == 2, labels == 3]
+    return _sides(f"{path.name.split('.')[0]}, painted", found, [portal > 0.5, hepatic - cava > 0.5])
 
 
 def _trees(data: Path) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import csv
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +22,10 @@ from LiverRandomWalkLib.training.unet import Lesson, NetTrainer
 HERE = Path(__file__).parent
 
 
-def parser_for(description: str | None, steps: int) -> argparse.ArgumentParser:
+def parser_for(description: str | None, steps: int, output: str = "the model file") -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder with train/, unlabelled/ and maps/")
-    parser.add_argument("-o", "--output", type=Path, required=True, help="the model file")
+    parser.add_argument("-o", "--output", type=Path, required=True, help=output)
     parser.add_argument("--steps", type=int, default=steps)
     parser.add_argument("--seed", type=int, default=0)
     return parser
@@ -37,10 +37,20 @@ def training_folders(data: Path) -> list[Path]:
         return [data / Path(row["ct"]).parent for row in csv.DictReader(stream) if row["split"] == "train"]
 
 
-def train_and_save(kind: str, net: NetDescription, lesson: Lesson, sources: int, args: argparse.Namespace) -> None:
+def train_and_save(
+    kind: str,
+    net: NetDescription,
+    lesson: Lesson,
+    sources: int,
+    args: argparse.Namespace,
+    start: Mapping[str, np.ndarray] | None = None,
+) -> None:
     """An interrupted run resumes from the checkpoint beside the output."""
     checkpoint = Path(f"{args.output}.checkpoint")
-    weights = NetTrainer(net, args.steps, args.seed).run(lesson, checkpoint, sources, ProgressLines())
+    trainer = NetTrainer(net, args.steps, args.seed)
+    if start is not None:
+        trainer.start_from(start, lesson)
+    weights = trainer.run(lesson, checkpoint, sources, ProgressLines())
     record = {"description": dataclasses.asdict(net), "sources": sources, "steps": args.steps, "seed": args.seed}
     save_model(Output(args.output, overwrite=True), kind, {"net": weights}, record)
     checkpoint.unlink()

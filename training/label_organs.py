@@ -35,10 +35,10 @@ _REACH_STEPS = 32  # no part of a spleen is further from its nearest point
 _COLOURS = {SPLEEN: (255, 80, 255), VENA_CAVA: (0, 200, 255), AORTA: (255, 60, 60)}
 
 
-def landmarks() -> dict[str, dict[str, np.ndarray]]:
-    """For each scan and structure, rows of x, y and z and, for a vessel, the ellipse's radii and angle."""
+def landmarks(table: str = "landmarks.csv") -> dict[str, dict[str, np.ndarray]]:
+    """For each scan and structure, rows of x, y and z and, for a tube, the ellipse's radii and angle."""
     found: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
-    with (HERE / "landmarks.csv").open() as stream:
+    with (HERE / table).open() as stream:
         for scan, structure, *numbers in list(csv.reader(stream))[1:]:
             found[scan][structure].append([float(number) for number in numbers if number])
     return {scan: {name: np.array(rows) for name, rows in own.items()} for scan, own in found.items()}
@@ -54,8 +54,8 @@ def walked(scan: Volume, logit: np.ndarray) -> np.ndarray:
     return smooth(found, [1.0] * 3) > 0.5
 
 
-def tube(scan: Volume, ellipses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The vessel, and the region in which it may run on."""
+def tube_depth(scan: Volume, ellipses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In millimetres: the depth in the tube through these ellipses, and the height beyond its ends."""
     z, y, x = np.ix_(*(scan.grid.affine[2 - a, 3] + _SPACING_MM * np.arange(n) for a, n in enumerate(scan.grid.shape)))
     ellipses = ellipses[ellipses[:, 2].argsort()]
     heights = z.ravel().clip(ellipses[0, 2], ellipses[-1, 2])
@@ -67,7 +67,12 @@ def tube(scan: Volume, ellipses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         (x - centre_x) * sine + (y - centre_y) * cosine,
     )
     depth_mm = (1 - np.hypot(lengthwise / long_mm, across / short_mm)) * np.sqrt(long_mm * short_mm)
-    beyond_mm = np.abs(z - heights[:, None, None])
+    return depth_mm, np.abs(z - heights[:, None, None])
+
+
+def tube(scan: Volume, ellipses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The vessel, and the region in which it may run on."""
+    depth_mm, beyond_mm = tube_depth(scan, ellipses)
     logit = np.minimum(depth_mm + 0.3, (scan.voxels + 10) / 10)  # fat is never vessel
     return walked(scan, logit) & (beyond_mm < 4), (beyond_mm >= 4) & (depth_mm > -8 - beyond_mm / 3)
 

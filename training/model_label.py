@@ -1,19 +1,28 @@
-"""Model-label the liver-cancer scans, and write a training table that adds them to the split.
+"""Write the labels and the table that the liver's model is trained on. Look at the overlays before training.
 
-Each portal scan is segmented. Its outline is carried to the patient's other phases by registration
-and averaged with the model's own outline there. Check the overlays before training on them.
+The vena cava is taken out of every labelled liver. The liver-cancer scans are model-labelled: each portal scan is
+segmented, the walker draws its tumours from the ellipses in `tumours.csv`, and registration carries both to the
+patient's other phases.
 """
 
 from __future__ import annotations
 
 import argparse
 import csv
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
+from benchmarks.scans import LEFT_OUT, cava_of
 from LiverRandomWalkLib import Volume, read, segment
+from LiverRandomWalkLib.core.patch import Patch
+from LiverRandomWalkLib.core.prediction import WORKING_SPACING_MM
+from LiverRandomWalkLib.core.structures import LESIONS, LIVER
+from LiverRandomWalkLib.imaging.filters import smooth
+from LiverRandomWalkLib.imaging.hounsfield import working_copy
+from LiverRandomWalkLib.imaging.morphology import components, dilate, erode, fill_holes
 from LiverRandomWalkLib.imaging.resample import resample
 from LiverRandomWalkLib.io.atomic import Output
 from LiverRandomWalkLib.io.images import write_image
@@ -22,62 +31,114 @@ from LiverRandomWalkLib.io.masks import read_mask
 from LiverRandomWalkLib.io.tables import encode_table
 from LiverRandomWalkLib.report.slices import contact_sheet
 
-HERE = Path(__file__).parent
-#: The first two are kept for testing. The outlines of the others (ascites; a tumour that hangs from the
-#: left lobe) are too poor to learn from.
-LEFT_OUT = ("hcctace_005", "hcctace_011", "hcctace_008", "hcctace_009")
+from .common import HERE
+from .label_organs import labels_path, landmarks, tube_depth, walked
+
 #: Above this, values differ from phase to phase.
 _COMMON_HU = (-200.0, 40.0)
+#: Ascites is darker than this, and enhanced liver is brighter.
+_FLUID_HU = 33.0
+_SMALLEST_PIECE_ML = 50.0
+_THICK_MM = 6.0
+
+
+def without_cava(scan: Volume, labels: np.ndarray) -> Volume:
+    """The labels without the vena cava, or the film that its wall would leave."""
+    cava = cava_of(scan)
+    rest = (labels > 0) & ~cava
+    film = dilate(cava, 3, (1, 2)) & ~dilate(erode(rest, 1, (1, 2)), 2, (1, 2))
+    return Volume(labels * (rest & ~film), scan.grid)
+
+
+def portal_labels(scan: Volume, liver: np.ndarray, tubes: dict[str, np.ndarray]) -> np.ndarray:
+    """The liver without fluid or the tubes that are not liver, and with the tumours."""
+    fine = working_copy(scan, scan.grid.covering(WORKING_SPACING_MM))
+    tumours = np.zeros(scan.grid.shape, bool)
+    liver = liver.copy()
+    for name, ellipses in tubes.items():
+        depth_mm, beyond_mm = tube_depth(fine, ellipses)
+        logit = np.minimum(depth_mm, 2 - beyond_mm) / 2
+        if name.startswith("tumour"):
+            tumours |= resample(Volume(walked(fine, logit), fine.grid), scan.grid).voxels > 0.5
+        else:
+            liver &= resample(Volume(logit, fine.grid), scan.grid).voxels < 0
+    liver |= tumours & (smooth(liver, 6 / scan.grid.spacing_mm) > 0.3)  # the model leaves gaps in large ones
+    tissue = smooth(scan.voxels.clip(0, 2 * _FLUID_HU), 2 / scan.grid.spacing_mm) > _FLUID_HU
+    pieces, sizes = components(fill_holes(liver & (tissue | tumours), in_plane=True))
+    liver &= (sizes * scan.grid.voxel_ml > _SMALLEST_PIECE_ML)[pieces]
+    return (liver * np.where(tumours, LESIONS.label, LIVER.label)).astype(np.uint8)
 
 
 def depth_image(mask: Volume) -> sitk.Image:
-    image = image_of(np.ascontiguousarray(mask.voxels), mask.grid)
+    image = image_of(np.ascontiguousarray(mask.voxels, np.uint8), mask.grid)
     depth = sitk.SignedMaurerDistanceMap(image, insideIsPositive=True, squaredDistance=False, useImageSpacing=True)
     return depth + image.GetSpacing()[0] / 2  # ITK puts zero on the outermost voxels, not beyond them
 
 
-def carried(portal: Volume, portal_mask: Volume, other: Volume, own_mask: Volume) -> Volume:
-    """The portal outline on another phase, averaged with that phase's own."""
+def carried(portal: Volume, labels: np.ndarray, other: Volume, own_liver: np.ndarray) -> np.ndarray:
+    """The portal labels on another phase. In thin slices, the liver's outline is averaged with that phase's own."""
     fixed, moving = (
         image_of(coarse.voxels, coarse.grid)
         for scan in (other, portal)
         for coarse in [resample(scan, scan.grid.covering((3, 3, 3)), _COMMON_HU, _COMMON_HU[0])]
     )
-    centres = [mask.grid.points(np.argwhere(mask.voxels)).mean(axis=0) for mask in (portal_mask, own_mask)]
+    livers = Volume(labels > 0, portal.grid), Volume(own_liver, other.grid)
+    centres = [Patch.of(liver).points().mean(axis=0) for liver in livers]
     shift = sitk.TranslationTransform(3, (centres[0] - centres[1]).tolist())
     demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
     demons.SetNumberOfIterations(40)
     demons.SetStandardDeviations(2.0)
     field = demons.Execute(fixed, sitk.Resample(moving, fixed, shift, useNearestNeighborExtrapolator=True))
     transform = sitk.CompositeTransform([shift, sitk.DisplacementFieldTransform(field)])
-    own = depth_image(own_mask)
-    moved = sitk.Resample(depth_image(portal_mask), own, transform, useNearestNeighborExtrapolator=True)
-    return Volume((sitk.GetArrayFromImage(own + moved) > 0).astype(np.uint8), other.grid)
+    own = depth_image(livers[1])
+
+    def moved(mask: np.ndarray) -> np.ndarray:
+        depth = depth_image(Volume(mask, portal.grid))
+        return sitk.GetArrayFromImage(sitk.Resample(depth, own, transform, useNearestNeighborExtrapolator=True))
+
+    tumours = moved(labels == LESIONS.label) > 0
+    is_thin = other.grid.spacing_mm.max() < _THICK_MM
+    liver = moved(labels > 0) + (sitk.GetArrayFromImage(own) if is_thin else 0) > 0
+    return (liver * np.where(tumours, LESIONS.label, LIVER.label)).astype(np.uint8)
+
+
+def cancer_labels(data: Path, model: str | None) -> Iterator[tuple[dict[str, str], Volume, np.ndarray]]:
+    """The row, the scan and the labels of each liver-cancer scan that is trained on."""
+    outlines = landmarks("tumours.csv")
+    for patient in (folder for folder in sorted((data / "unlabelled").iterdir()) if folder.name not in LEFT_OUT):
+        scans = {f"unlabelled/{patient.name}/{path.name}": read(path) for path in sorted(patient.iterdir())}
+        livers = {ct: mask.voxels > 0 for ct, scan in scans.items() if (mask := segment(scan, model=model).mask)}
+        portal = f"unlabelled/{patient.name}/portal.nii.gz"
+        labels = portal_labels(scans[portal], livers[portal], outlines.get(portal, {}))
+        for ct, liver in livers.items():
+            row = {"ct": ct, "patient": patient.name, "labelled_by": "model"}
+            if portal not in outlines:
+                row["lesions"] = "unlabelled"
+            yield row, scans[ct], labels if ct == portal else carried(scans[portal], labels, scans[ct], liver)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with train/ and unlabelled/")
+    parser.add_argument("data", type=Path, help="the folder with train/, unlabelled/ and maps/")
     parser.add_argument("-o", "--output", type=Path, required=True, help="a folder for labels, overlays and table.csv")
     parser.add_argument("--model", help="the model that labels (default: the shipped one)")
     args = parser.parse_args()
-    args.output.mkdir(parents=True, exist_ok=True)
+    rows = []
+
+    def add(row: dict[str, str], scan: Volume, labels: np.ndarray) -> None:
+        path, mask = labels_path(args.output.resolve(), row["ct"]), without_cava(scan, labels)
+        write_image(mask, path)
+        contact_sheet(scan, read_mask(mask).masks, 250, 6, 8).save(f"{path}.png")
+        rows.append({**row, "labels": str(path)})
+
+    for row, scan, labels in cancer_labels(args.data, args.model):
+        add(row, scan, labels)
     with (HERE / "split.csv").open() as stream:
-        rows = list(csv.DictReader(stream))
-    for patient in sorted((args.data / "unlabelled").iterdir()):
-        if patient.name in LEFT_OUT:
-            continue
-        scans = {path.name: read(path) for path in sorted(patient.iterdir())}
-        masks = {name: mask for name, scan in scans.items() if (mask := segment(scan, model=args.model).mask)}
-        for name, mask in masks.items():
-            if name != "portal.nii.gz":
-                mask = carried(scans["portal.nii.gz"], masks["portal.nii.gz"], scans[name], mask)
-            labels = args.output.resolve() / f"{patient.name}-{name}"
-            write_image(mask, labels)
-            contact_sheet(scans[name], read_mask(mask).masks, 250, 6, 8).save(f"{labels}.png")
-            ct = f"unlabelled/{patient.name}/{name}"
-            rows.append({"ct": ct, "labels": str(labels), "patient": patient.name, "lesions": "unlabelled"})
-    table = encode_table(("ct", "labels", "patient", "split", "lesions"), rows)
+        for row in (row for row in csv.DictReader(stream) if row["split"] == "train"):
+            add(row, read(args.data / row["ct"]), read(args.data / row["labels"]).voxels)
+    for path in sorted((args.data / "maps" / "lesions").iterdir()):
+        rows.append({"labels": str(path.resolve()), "split": "shapes"})
+    table = encode_table(("ct", "labels", "patient", "split", "lesions", "labelled_by"), rows)
     Output(args.output / "table.csv", overwrite=True).write(table)
 
 

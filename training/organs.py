@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable
 
 import numpy as np
 import torch
@@ -15,8 +14,9 @@ from LiverRandomWalkLib.imaging.hounsfield import working_copy
 from LiverRandomWalkLib.imaging.resample import resample
 from LiverRandomWalkLib.networks import unet
 from LiverRandomWalkLib.networks.description import NetDescription
-from LiverRandomWalkLib.training.appearance import Canvas, repaint
-from LiverRandomWalkLib.training.unet import Lesson, overlap_loss
+from LiverRandomWalkLib.training.appearance import repaint
+from LiverRandomWalkLib.training.canvas import Canvas
+from LiverRandomWalkLib.training.unet import Lesson, Net, overlap_loss
 
 from .common import parser_for, random_warp, sampled, train_and_save
 from .label_organs import AORTA, LIVER, SPLEEN, UNKNOWN, VENA_CAVA, labels_path, landmarks
@@ -75,7 +75,7 @@ def _other_phase(
 
 
 def lesson_of(sources: list[Source]) -> Lesson:
-    def loss(net: Callable[[np.ndarray], torch.Tensor], rng: np.random.Generator, step: int) -> torch.Tensor:
+    def loss(net: Net, rng: np.random.Generator, step: int) -> torch.Tensor:
         shape = _SHAPES[step % len(_SHAPES)]
         patches = np.stack([sources[index].sample(shape, rng) for index in rng.choice(len(sources), _BATCH)])
         logits = net(patches[:, :1])

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Callable
-
 import numpy as np
 import torch
 
@@ -12,7 +10,7 @@ from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.imaging.filters import random_field, smooth
 from LiverRandomWalkLib.networks.description import NetDescription
 from LiverRandomWalkLib.structures.segments import SMALL_NET_SHAPE, net_grid
-from LiverRandomWalkLib.training.unet import Lesson
+from LiverRandomWalkLib.training.unet import Lesson, Net
 
 from .common import parser_for, random_warp, sampled, train_and_save
 from .segments import map_paths, source_of
@@ -39,7 +37,7 @@ def view_of(source: np.ndarray, removed: tuple[int, ...], rng: np.random.Generat
 
 
 def lesson_of(sources: list[np.ndarray]) -> Lesson:
-    def loss(net: Callable[[np.ndarray], torch.Tensor], rng: np.random.Generator, step: int) -> torch.Tensor:
+    def loss(net: Net, rng: np.random.Generator, step: int) -> torch.Tensor:
         removed = [_OPERATIONS[rng.integers(len(_OPERATIONS))] if n % 2 else () for n in range(_BATCH)]
         livers = np.stack([view_of(sources[rng.integers(len(sources))], own, rng) for own in removed])[:, None]
         logits = net(4 * livers - 2).float()

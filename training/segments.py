@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Callable
 
 import numpy as np
 import torch
@@ -15,7 +14,7 @@ from LiverRandomWalkLib.imaging.filters import random_field, smooth
 from LiverRandomWalkLib.imaging.resample import nearest, resample
 from LiverRandomWalkLib.networks.description import NetDescription
 from LiverRandomWalkLib.structures.segments import NET_SHAPE, net_grid
-from LiverRandomWalkLib.training.unet import Lesson
+from LiverRandomWalkLib.training.unet import Lesson, Net
 
 from .common import parser_for, random_warp, sampled, train_and_save, training_folders
 
@@ -61,7 +60,7 @@ def view_of(source: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, n
 
 
 def lesson_of(sources: list[np.ndarray]) -> Lesson:
-    def loss(net: Callable[[np.ndarray], torch.Tensor], rng: np.random.Generator, step: int) -> torch.Tensor:
+    def loss(net: Net, rng: np.random.Generator, step: int) -> torch.Tensor:
         views = [view_of(sources[index], rng) for index in rng.choice(len(sources), _BATCH)]
         liver, numbers = map(np.stack, zip(*views))
         inside = torch.from_numpy(np.flatnonzero(liver > 0.3)[::2])

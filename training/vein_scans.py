@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from LiverRandomWalkLib.imaging.filters import random_field, smooth
-from LiverRandomWalkLib.imaging.resample import apply_matrices
+from LiverRandomWalkLib.training.appearance import sliced
+from LiverRandomWalkLib.training.canvas import Canvas
+from LiverRandomWalkLib.training.tumours import Donor, paint_tumours
 
 from .vein_trees import SPACING_MM
 
@@ -19,7 +23,9 @@ def share(depth_mm: np.ndarray) -> np.ndarray:
     return np.clip(0.5 + depth_mm / (1.2 * SPACING_MM), 0, 1)
 
 
-def painted(liver: np.ndarray, depths: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def painted(
+    liver: np.ndarray, depths: np.ndarray, donors: Sequence[Donor], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """The contrast with the parenchyma, and the share of each voxel that shows the portal and the hepatic veins."""
 
     def field(scale_mm: float) -> np.ndarray:
@@ -39,10 +45,9 @@ def painted(liver: np.ndarray, depths: np.ndarray, rng: np.random.Generator) -> 
     cava_hu = hepatic_hu * rng.uniform(0.1, 1.1) + rng.uniform(0, 15) * blobs
     for part, contrast_hu in zip([*trees, share(cava_mm)], (portal_hu, hepatic_hu, cava_hu)):
         hu += part * (contrast_hu * (1 + 0.08 * uneven) - hu)
-    if rng.random() < 0.45:
-        lesions, lesion_hu = _lesions(liver, field(rng.uniform(5, 16)), field(rng.uniform(16, 70)), rng)
-        hu += lesions * (lesion_hu - hu)
-        trees *= 1 - lesions
+    if rng.random() < 0.5:
+        hu, tumours = with_tumours(hu, liver, donors, rng)
+        trees *= 1 - tumours
     trees = as_drawn(trees)
     trees[np.array([portal_hu, hepatic_hu]) < _VISIBLE_HU] = 0
     return scanned(hu, rng, max(portal_hu, hepatic_hu, 25)), trees
@@ -52,24 +57,18 @@ def as_drawn(trees: np.ndarray) -> np.ndarray:
     return np.maximum(trees, _RIM * np.array([smooth(tree, [0.6] * 3) for tree in trees])).clip(0, 1)
 
 
+def with_tumours(
+    contrast_hu: np.ndarray, liver: np.ndarray, donors: Sequence[Donor], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The contrast with tumours painted in, whose own vessels are no veins, and their share of each voxel."""
+    level_hu, nothing, depth_mm = rng.uniform(60, 120), np.zeros_like(liver), 16 * (smooth(liver, [2.0] * 3) - 0.5)
+    canvas = Canvas(contrast_hu + level_hu, liver, nothing, depth_mm, nothing, np.full(3, SPACING_MM), level_hu)
+    paint_tumours(canvas, rng, donors)
+    return canvas.hu - level_hu, canvas.lesion
+
+
 def scanned(hu: np.ndarray, rng: np.random.Generator, contrast_hu: float) -> np.ndarray:
     """With a scanner's blur, noise and slices."""
     noise = smooth(rng.standard_normal(hu.shape, dtype=np.float32), [0, *[rng.uniform(0, 0.7)] * 2])
-    count, step = len(hu), max(1.0, rng.uniform(0.6, 5.5) / SPACING_MM)
-    centres = np.arange(-rng.uniform(0, step), count + step, step)
-    distance = np.abs(np.arange(count) - centres.clip(0, count - 1)[:, None])
-    down, up = np.clip(0.6 * step + 0.5 - distance, 0, 1), np.maximum(1 - distance.T / step, 0)
-    slices = (up / up.sum(axis=1, keepdims=True)) @ (down / down.sum(axis=1, keepdims=True))
     hu = smooth(hu, [rng.uniform(0.2, 0.65)] * 3) + noise * (rng.uniform(3, min(24, 0.6 * contrast_hu)) / noise.std())
-    return apply_matrices(hu, [slices.astype(np.float32), *(np.eye(n, dtype=np.float32) for n in hu.shape[1:])])
-
-
-def _lesions(
-    liver: np.ndarray, texture: np.ndarray, outline: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Their share of each voxel and their contrast: dark, bright or mottled, some with a bright rim."""
-    depth = outline + 0.1 * texture - rng.uniform(0.9, 2.0)
-    level_hu = rng.uniform(10, 70) if rng.random() < 0.35 else -rng.uniform(15, 100)
-    rim_hu = rng.uniform(0, 40) * (rng.random() < 0.3) * np.clip(2 - 8 * depth, 0, 1)
-    hu = level_hu + rng.uniform(2, 22) * texture
-    return np.clip(rng.uniform(6, 20) * depth, 0, 1) * liver, np.where(rim_hu > 1, rim_hu, hu)
+    return sliced(hu, rng.uniform(0.6, 5.5) / SPACING_MM, rng)

@@ -1,4 +1,4 @@
-"""The structures beyond the liver and its lesions. Each is found when it is first asked for."""
+"""The structures beyond the liver. Each is found when it is first asked for."""
 
 from __future__ import annotations
 
@@ -13,15 +13,16 @@ from ..core.patch import Patch
 from ..core.prediction import WORKING_SPACING_MM, Prediction
 from ..core.result import Result
 from ..core.segmentation import Segmentation
-from ..core.structures import LIVER, SEGMENTS, SPLEEN, VENA_CAVA, Structure
+from ..core.structures import LESIONS, LIVER, SEGMENTS, SPLEEN, VENA_CAVA, Structure
 from ..editing.edits import Edits, strokes_of
 from ..editing.veins import BRUSHES, VeinEditor
 from ..imaging.resample import resample
 from ..landmarks.overview import Overview
 from ..methods.masks import mask_prediction
+from ..structures.lesions import tumour_cores, without_veins
 from ..structures.organs import Organs, walked
 from ..structures.segments import Divider, Estimate, borders_of, estimate
-from ..structures.veins import TREES, Veins, drawn_veins, find_veins
+from ..structures.veins import TREES, Veins, drawn_veins, find_veins, parenchyma_hu
 
 #: The points that each border must pass through, by its key.
 Pins = Mapping[str, Points]
@@ -37,6 +38,7 @@ class Anatomy:
         self.given = start.segmentation if start else {}
         self._organs: dict[Structure, Patch | None] = {}
         self._divider: Divider | None = None
+        self._veins: dict[bool, Veins] = {}
         self._editors: dict[bool, VeinEditor] = {}
 
     def organ(self, structure: Structure) -> Patch | None:
@@ -58,6 +60,11 @@ class Anatomy:
         trees = editor.masks(strokes_of(own, self.liver.grid, editor.veins.contrast.grid))
         reasons = [reason for tree, reason in editor.veins.omissions.items() if tree not in edits]
         return trees, tuple(dict.fromkeys(reasons))
+
+    def prepare_segments(self, pins: Pins) -> None:
+        """Divide the unedited liver, which leaves little to do for `segments`."""
+        if self._divider is None and self.liver.voxels.size:
+            self.segments(self.liver, pins)
 
     def segments(self, liver: Patch, pins: Pins) -> tuple[dict[Structure, Patch], Estimate]:
         """The segments of the edited liver, and their borders."""
@@ -85,12 +92,42 @@ class Anatomy:
 
     def veins(self, look: bool) -> Veins:
         """The trees before any stroke: those that the net finds if it is to `look`, or else those that were given."""
+        if look not in self._veins:
+            self._veins[look] = self._found_or_given_veins(look)
+        return self._veins[look]
+
+    def _found_or_given_veins(self, look: bool) -> Veins:
         scan, prediction = self.overview.scan, self.prediction
         if self.start is not None or not np.allclose(prediction.image.grid.spacing_mm, WORKING_SPACING_MM):
             prediction = mask_prediction(scan, Segmentation({LIVER: self.liver}))
         image, liver = prediction.image, prediction.probabilities[LIVER]
-        cava = self.given.get(VENA_CAVA) or (self.organ(VENA_CAVA) if look else None)
-        cava_chance = np.zeros_like(liver) if cava is None else resample(cava.volume, image.volume.grid).voxels
-        if look:
-            return find_veins(image, liver, cava_chance, float(scan.grid.spacing_mm.max()), self._found.aorta_hu)
-        return drawn_veins(image, liver, cava_chance, {tree: self.given[tree] for tree in TREES if tree in self.given})
+        cava = _chance_on(self.given.get(VENA_CAVA) or (self.organ(VENA_CAVA) if look else None), image)
+        if not look:
+            return drawn_veins(image, liver, cava, {tree: self.given[tree] for tree in TREES if tree in self.given})
+        tumours = tumour_cores(_chance_on(self.given.get(LESIONS) or self._any_lesions, image), image.grid.voxel_ml)
+        return find_veins(image, liver, cava, tumours, float(scan.grid.spacing_mm.max()), self._found.aorta_hu)
+
+    @cached_property
+    def lesions(self) -> Patch | None:
+        """The probability of the method's candidates; None if it finds none of its own."""
+        image, liver = self.prediction.image, self.prediction.probabilities[LIVER]
+
+        def veins() -> np.ndarray:
+            parts = (*self.veins(look=True).trees.values(), self.organ(VENA_CAVA))
+            return np.maximum.reduce([_chance_on(part, image) for part in parts]) > 0.5
+
+        found = self._any_lesions
+        return found and without_veins(found, image.voxels, parenchyma_hu(image.voxels, liver), veins)
+
+    @cached_property
+    def _any_lesions(self) -> Patch | None:
+        return self.prediction.find_lesions and self.prediction.image.like(self.prediction.find_lesions())
+
+
+def _chance_on(found: Patch | None, image: Patch) -> np.ndarray:
+    """A probability or a mask, where the image lies."""
+    if found is None or not found.voxels.size:
+        return np.zeros_like(image.voxels)
+    if found.grid.matches(image.grid):
+        return found.on(image.box).voxels
+    return resample(found.volume, image.volume.grid).voxels

@@ -20,6 +20,7 @@ from ..core.progress import Progress, silent, subtask
 from ..core.result import Finding, Lesion, Record, Result
 from ..core.segmentation import Segmentation
 from ..core.structures import LESIONS, LIVER, SEGMENTS, SPLEEN, VENA_CAVA, Structure
+from ..core.threads import meanwhile
 from ..core.volume import Volume
 from ..editing.editor import Editor
 from ..editing.edits import Edits, strokes_of
@@ -109,8 +110,10 @@ class Session:
             return self._failed(self.failure)
         edits = edits or {}
         try:
-            missing = self._find(progress)
-            masks, unseen = self._masks(edits, subtask(progress, 0.4, 0.7))
+            anatomy = self.anatomy
+            with meanwhile(lambda: anatomy.prepare_segments(pins or {}) if "segments" in self.groups else None):
+                missing = self._find(progress)
+                masks, unseen = self._masks(edits, subtask(progress, 0.4, 0.7))
             if self.start is not None:
                 before = self._masks({}, silent)[0]
                 start = {s: mask for s, mask in (before | self.start.segmentation).items() if s not in SEGMENTS}
@@ -122,7 +125,7 @@ class Session:
             record = _with_rejected(record, rejected)
             omissions = (*record.omissions, *(text for organ, text in missing.items() if organ not in masks), *unseen)
             record = dataclasses.replace(record, omissions=tuple(dict.fromkeys(omissions)))
-            if "segments" in self.groups or any(segment in self.anatomy.given for segment in SEGMENTS):
+            if "segments" in self.groups or any(segment in anatomy.given for segment in SEGMENTS):
                 progress("Dividing into segments", 0.75)
                 masks, record = self._divided(masks, record, pins or {})
             progress("Measuring", 0.9)
@@ -151,12 +154,6 @@ class Session:
         return Anatomy(self.overview, self.editor.prediction, liver, self.start)
 
     @cached_property
-    def _lesions(self) -> Patch | None:
-        assert self.editor is not None
-        prediction = self.editor.prediction
-        return prediction.find_lesions and prediction.image.like(prediction.find_lesions())
-
-    @cached_property
     def _automatic_lesions(self) -> tuple[Lesion, ...]:
         assert self.editor is not None
         found = {structure: self._mask_of(self.editor.automatic[structure]) for structure in (LIVER, LESIONS)}
@@ -177,7 +174,7 @@ class Session:
             found[VENA_CAVA] = self.anatomy.organ(VENA_CAVA)
             self.anatomy.trees({}, True)  # they take the most memory, so they are found while little else is held
         if "lesions" in groups:
-            found[LESIONS] = self._lesions
+            found[LESIONS] = self.anatomy.lesions
         if "spleen" in groups:
             found[SPLEEN] = self.anatomy.organ(SPLEEN)
         automatic.update({s: patch for s, patch in found.items() if patch is not None and s not in automatic})

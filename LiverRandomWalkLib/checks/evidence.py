@@ -1,4 +1,4 @@
-"""Checks against what the net and the trees made of the scan, and of the anatomy against the header."""
+"""Checks against what the net made of the scan, and of the anatomy against the header."""
 
 from __future__ import annotations
 
@@ -7,14 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..core.errors import NoLiverError
-from ..core.grid import Grid
 from ..core.patch import Patch, bounds, union
 from ..core.result import Finding
-from ..core.volume import Volume
-from ..imaging.filters import sigmoid, smooth
 from ..imaging.morphology import erode, largest
 from ..landmarks.overview import Landmarks, NetOutput, Overview
-from ..networks.description import StageLimits
 
 _SECOND_LIVER_ML = 250.0
 #: The most that an outline of this liver differs from the net's, beyond a rim of one voxel, as a share of its volume.
@@ -47,25 +43,6 @@ def second_liver(net: NetOutput) -> Iterator[Finding]:
     if others.volume_ml > _SECOND_LIVER_ML:
         text = f"Another {others.volume_ml:.0f} mL looks like liver. Check for a missed lobe, or two phases in a file."
         yield Finding(text, others.like(largest(others.voxels)).middle())
-
-
-def stage_doubts(net_logit: np.ndarray, trees: np.ndarray, walker: Patch, limits: StageLimits) -> Iterator[Finding]:
-    """Whether the trees' probability is unusually unsure, or net and walker disagree. Every other voxel is enough."""
-    half = (slice(None, None, 2),) * 3
-    liver = walker.voxels[half] > 0.5
-    grid = Grid(liver.shape, walker.volume.grid.affine @ np.diag([2, 2, 2, 1]))
-
-    def densest(weights: np.ndarray) -> tuple[float, ...]:
-        density = smooth(weights, 6 / grid.spacing_mm)
-        return Patch.of(Volume(density == density.max(), grid)).middle()
-
-    chance_of_error, disputed = np.minimum(trees[half], 1 - trees[half]), (sigmoid(net_logit[half]) > 0.5) != liver
-    if chance_of_error.sum() > limits.uncertain * liver.sum():
-        text = "The outline is unusually uncertain. Check all of it, starting where it is least sure."
-        yield Finding(text, densest(chance_of_error))
-    if disputed.sum() > limits.disputed * liver.sum():
-        text = f"The method's stages disagree on {grid.volume_ml(disputed):.0f} mL. Check the outline there."
-        yield Finding(text, densest(disputed))
 
 
 def swapped_axes(net: NetOutput, landmarks: Landmarks) -> Iterator[Finding]:

@@ -94,7 +94,9 @@ def missing_slices(scan: Volume, liver: Patch) -> Iterator[Finding]:
 def thick_slices(scan: Volume) -> Iterator[Finding]:
     mm = scan.grid.spacing_mm.max()
     if mm > _THICK_SLICES_MM:
-        yield Finding(f"The slices are {mm:.0f} mm apart, so the volume may be a tenth too low. Use thinner ones.")
+        yield Finding(
+            f"The slices are {mm:.0f} mm apart, so the outline is coarse and small lesions are lost. Use thinner ones."
+        )
 
 
 def _is_blank(plane: np.ndarray) -> bool:

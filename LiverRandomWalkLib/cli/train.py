@@ -16,16 +16,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--method", choices=trained, default=Options.method)
     parser.add_argument("--root", metavar="FOLDER", help="what the table's paths start from (default: its own folder)")
     parser.add_argument("--seed", type=int, default=TrainingSettings.seed)
-    meanings = {"steps": "steps of the net", "views": "views of each scan for the trees", "rounds": "trees"}
-    for name, meaning in meanings.items():
-        default = getattr(TrainingSettings, name)
-        parser.add_argument(f"--{name}", type=positive, default=default, help=f"fused: {meaning} (default: {default})")
+    parser.add_argument("--start", metavar="MODEL", help="fused: go on from this model's nets, instead of from nothing")
+    steps_help = "fused: steps of the first net; the second takes 2.8 times as many (default: %(default)s)"
+    parser.add_argument("--steps", type=positive, default=TrainingSettings.steps, help=steps_help)
 
 
 def run(args: argparse.Namespace) -> int:
     from ..training.run import train
 
-    settings = TrainingSettings(args.seed % 2**32, args.steps, args.views, args.rounds)
+    settings = TrainingSettings(args.seed % 2**32, args.steps, args.start)
     train(args.table, args.output, args.method, args.root, settings, ProgressLines(), args.overwrite)
     return 0
 

@@ -23,7 +23,7 @@ class Method:
 
 #: Each name is also a package in `methods`, with a `recipe`, and if it is trained a module in `training`.
 METHODS = {
-    "fused": Method("net, boosted trees and walker; the most accurate", ("model",), ("torch", "catboost"), True),
+    "fused": Method("two small nets and the walker; the most accurate", ("model",), ("torch",), True),
     "texture": Method("Zheng et al. 2016: texture, boosted SVMs, walker", ("model", "alpha", "beta"), ("sklearn",)),
     "anatomy": Method("Moghbel et al. 2016: dome, rib cage and a walker from slice to slice; no training", ("beta",)),
 }
@@ -69,6 +69,5 @@ class Options:
 @dataclass(frozen=True)
 class TrainingSettings:
     seed: int = 0
-    steps: int = 12000  # of the net
-    views: int = 4  # of each scan, for the trees
-    rounds: int = 300  # of boosting
+    steps: int = 12000  # of the first net; the second takes 2.8 times as many
+    start: PathLike | None = None  # a model whose nets are trained on

@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ..core.grid import Box
-from ..core.patch import Patch, bounds, grown, union
+from ..core.patch import Patch, grown, union
 from ..core.prediction import Prediction
 from ..core.progress import Progress, silent
 from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, NOT_OTHER, Structure
 from ..core.volume import Volume
-from ..imaging.filters import sigmoid
+from ..imaging.filters import logit_by_depth, sigmoid
 from ..imaging.hounsfield import working_copy
 from ..imaging.morphology import components, dilate, touching
 from ..walker.band import BandParams, walk_band
-from .claims import FULL, LIVER_BRUSHES, Surroundings, claim, depth_mm, reach_mm
+from .claims import FULL, LIVER_BRUSHES, Automatic, claim_of
 from .edits import Stroke
 from .priors import liver_priors, other_priors
 
 Probabilities = dict[Structure, Patch]
 
 _OUTSIDE_LOGIT = -8.0
-_DEPTH_SEARCH_MM = 24.0
 _ERASER_MM = 4.5  # erasing also frees the band beside the erased seeds
 #: The weight of the prior where a claim fades out, and where seeds were erased. There the walker decides.
 _WEAK_TRUST, _NO_TRUST = 0.03, 1e-4
@@ -55,7 +53,8 @@ class Editor:
         claims: dict[object, Claim] = {}
         for number, stroke in enumerate(strokes):
             progress("Following the strokes", 0.6 * number / len(strokes))
-            claims[stroke.key] = self._claims.get(stroke.key) or Claim(stroke, self._claim(stroke))
+            key = stroke.key, stroke.brush in LIVER_BRUSHES or self._probability_under(stroke)
+            claims[key] = self._claims.get(key) or Claim(stroke, self._claim(stroke))
         self._claims = claims
         # Structures that no stroke can change keep their own boxes, which spares the liver's edits their size.
         has_others = any(stroke.brush not in LIVER_BRUSHES for stroke in strokes)
@@ -76,11 +75,6 @@ class Editor:
             self._drop_islands(probabilities, strokes)
         return self.automatic | probabilities
 
-    @cached_property
-    def _liver_hu(self) -> float | None:
-        values = self.prediction.image.voxels[::2, ::2, ::2][self.automatic[LIVER].voxels[::2, ::2, ::2] > 0.5]
-        return float(np.median(values)) if values.size else None
-
     def _hu(self, box: Box) -> np.ndarray:
         if self.prediction.image.covers(box):
             return self.prediction.image.view(box)
@@ -89,27 +83,27 @@ class Editor:
     def _logit(self, structure: Structure, box: Box) -> np.ndarray:
         return self.prediction.image.like(self.prediction.logits[structure]).on(box, _OUTSIDE_LOGIT).voxels
 
-    def _around(self, stroke: Stroke, margin_mm: float) -> Patch:
-        return stroke.mask.on(grown(stroke.mask.box, np.ceil(margin_mm / self.grid.spacing_mm), self.grid.shape))
+    def _automatic_under(self, stroke: Stroke) -> Automatic:
+        image, logits = self.prediction.image, self.prediction.logits
+        if stroke.brush in LIVER_BRUSHES:
+            liver = image.like(logits[LIVER]) if image.voxels.size else None
+            return Automatic(liver, image.like(logits[LESIONS]) if LESIONS in logits else None)
+        probability = self._probability_under(stroke)
+        return Automatic(probability and probability.like(logit_by_depth(probability.voxels, self.grid.spacing_mm)))
+
+    def _probability_under(self, stroke: Stroke) -> Patch | None:
+        """That of the structure beyond the liver which the stroke adds to or takes from, if it was found."""
+        if stroke.brush != NOT_OTHER:
+            return self.automatic.get(stroke.brush)
+        others = (patch for structure, patch in self.automatic.items() if structure not in LIVER_BRUSHES)
+        return next((p for p in others if (p.on(stroke.mask.box).voxels[stroke.mask.voxels] > 0.5).any()), None)
 
     def _claim(self, stroke: Stroke) -> Patch:
-        spacing_mm = self.grid.spacing_mm
-        if stroke.brush == ERASER:
-            erased = self._around(stroke, _ERASER_MM)
-            freed = dilate(erased.voxels, round(_ERASER_MM / spacing_mm.min()))
-            return erased.like(np.where(freed, FULL, -FULL).astype(np.float32))
-        painted = self._around(stroke, _DEPTH_SEARCH_MM)
-        contradicted = (self._logit(LIVER, painted.box) > 0) == (stroke.brush == NOT_LIVER)
-        depth = depth_mm(contradicted, painted.voxels, spacing_mm)
-        length_mm = float(np.max(stroke.mask.voxels.shape * spacing_mm))
-        reach = reach_mm(stroke.brush, length_mm, depth, self._liver_hu is not None)
-        painted = self._around(stroke, reach + 3)
-        box = painted.box
-        lesion_logit = self._logit(LESIONS, box) if LESIONS in self.prediction.logits else None
-        liver_logit = self._logit(LIVER, box)
-        around = Surroundings(painted.voxels, self._hu(box), liver_logit, lesion_logit, spacing_mm, self._liver_hu)
-        logit = painted.like(claim(stroke.brush, around, depth, reach))
-        return logit.on(logit.crop(bounds(logit.voxels > -FULL / 2, 1)).box)
+        if stroke.brush != ERASER:
+            return claim_of(stroke, self.scan, self._automatic_under(stroke))
+        steps = round(_ERASER_MM / self.grid.spacing_mm.min())
+        erased = stroke.mask.on(grown(stroke.mask.box, np.ceil(_ERASER_MM / self.grid.spacing_mm), self.grid.shape))
+        return erased.like(np.where(dilate(erased.voxels, steps), FULL, -FULL).astype(np.float32))
 
     def _walk(self, claims: list[Claim], probabilities: Probabilities, on_liver: bool) -> None:
         """Solve where these claims reach, for the liver and its lesions or for the others, and keep the answer."""

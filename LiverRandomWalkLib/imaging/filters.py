@@ -47,3 +47,9 @@ def _gaussian(centres: np.ndarray, count: int, sigma: float) -> np.ndarray:
 
 def sigmoid(logit: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * logit)
+
+
+def logit_by_depth(probability: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+    """A mask tells nothing of its certainty, so this is surer the further a voxel lies from its surface."""
+    logit = 6 * (probability + smooth(probability > 0.5, 6 / spacing_mm) - 1)
+    return np.where((logit > 0) == (probability > 0.5), logit, probability - 0.5)

@@ -15,6 +15,7 @@ from ..core.progress import Progress, silent
 from ..core.volume import Volume
 from ..imaging.hounsfield import working_copy
 from ..imaging.morphology import components, dilate
+from ..imaging.partial_volume import with_lung_unmixed
 from ..io.models import Model, load_model
 from ..networks import unet
 from ..networks.description import FusedDescription
@@ -85,6 +86,11 @@ class Overview:
         return find_landmarks(self.scan)
 
     @cached_property
+    def for_nets(self) -> Volume:
+        """The scan as the model is to see it. Those with trees learnt from it as it is."""
+        return with_lung_unmixed(self.scan) if FusedDescription.of(self.model.record).fine else self.scan
+
+    @cached_property
     def model(self) -> Model:
         """That of `fused`: the given one, or else the shipped one."""
         return self._model or load_model(None, "fused")
@@ -105,7 +111,8 @@ class Overview:
 
     def _run_net(self, progress: Progress) -> NetOutput:
         grid, description = self.landmarks.grid, FusedDescription.of(self.model.record).net
-        body = Patch.of(Volume(self.landmarks.hu, grid)).crop(self.landmarks.body_box(grid))
+        hu = self.landmarks.hu if self.for_nets is self.scan else working_copy(self.for_nets, grid).voxels
+        body = Patch.of(Volume(hu, grid)).crop(self.landmarks.body_box(grid))
         if description.spacing_mm != SPACING_MM[0]:
             raise InputError("The model's net works at a spacing that this release cannot run. Update LiverRandomWalk.")
         inputs, near_body = unet.scaled(body.voxels, description)[None], dilate(self.landmarks.body[body.box], 2)

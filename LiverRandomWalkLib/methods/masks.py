@@ -12,13 +12,15 @@ from ..core.result import Finding
 from ..core.segmentation import Segmentation
 from ..core.structures import LIVER, SEGMENTS
 from ..core.volume import Volume
-from ..imaging.filters import smooth
+from ..imaging.filters import logit_by_depth, smooth
 from ..imaging.hounsfield import working_copy
 from ..imaging.morphology import fill_holes, largest
 from ..imaging.resample import resample
-from ..structures.lesions import contrast_logit, walk_lesions
+from ..io.models import load_model
+from ..structures.lesions import walk_lesions
 from ..structures.veins import TREES
 from ..walker.band import sure_seeds
+from .fused.fine import fine_logits, near_liver
 
 #: The working grid of both papers' methods.
 PAPER_SPACING_MM = (3.0, 1.5, 1.5)
@@ -38,10 +40,10 @@ def paper_prediction(
     probabilities = {LIVER: smooth(solid, (0.3, 0.7, 0.7))}
 
     def lesions() -> np.ndarray:
-        return walk_lesions(image.volume, probabilities[LIVER], contrast_logit(image.volume, solid))
+        return walk_lesions(image.volume, probabilities[LIVER], _lesion_logit(image.volume, solid))
 
     unchecked = Finding(f"The method '{options.method}' cannot tell when it is wrong. Check the whole outline.")
-    logits = {LIVER: _logit_by_depth(image.like(solid), probabilities[LIVER])}
+    logits = {LIVER: logit_by_depth(probabilities[LIVER], image.grid.spacing_mm)}
     return Prediction(image, logits, probabilities, seeds[near], probability[near], (unchecked,), version, lesions)
 
 
@@ -58,11 +60,13 @@ def mask_prediction(scan: Volume, masks: Segmentation) -> Prediction:
     image = Patch(working_copy(scan, grid.crop(box)).voxels, grid, box)
     padded = {structure: mask.on(grown(mask.box, 2, scan.grid.shape)) for structure, mask in masks.items()}
     probabilities = {structure: resample(mask.volume, grid.crop(box)).voxels for structure, mask in padded.items()}
-    logit = _logit_by_depth(image.like(probabilities[LIVER] > 0.5), probabilities[LIVER])
+    logit = logit_by_depth(probabilities[LIVER], grid.spacing_mm)
     return Prediction(image, {LIVER: logit}, probabilities, sure_seeds(logit), probabilities[LIVER])
 
 
-def _logit_by_depth(mask: Patch, probability: np.ndarray) -> np.ndarray:
-    """A mask tells nothing of its certainty, so this is surer the further a voxel lies from its surface."""
-    logit = 6 * (probability + smooth(mask.voxels, 6 / mask.grid.spacing_mm) - 1)
-    return np.where((logit > 0) == (probability > 0.5), logit, probability - 0.5)
+def _lesion_logit(scan: Volume, liver: np.ndarray) -> np.ndarray:
+    """That of the shipped model's second net. The papers say nothing of lesions."""
+    grid = scan.grid.covering(WORKING_SPACING_MM)
+    region, liver_hu = near_liver(resample(Volume(liver, scan.grid), grid).voxels), np.median(scan.voxels[liver])
+    logits = fine_logits(load_model(None, "fused"), resample(scan, grid).voxels, region, float(liver_hu))
+    return resample(Volume(logits["lesions"], grid), scan.grid).voxels

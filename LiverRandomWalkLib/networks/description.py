@@ -16,7 +16,7 @@ class NetDescription:
     outputs: tuple[str, ...]
     spacing_mm: float
     window_hu: tuple[float, float] = (-160.0, 240.0)  # many training scans hold no true values beyond it
-    runs_in_region: bool = False  # whether it was trained to see only the region that it is asked about
+    runs_in_region: bool = False  # whether it may see only the region that it is asked about
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class StageLimits:
 @dataclass(frozen=True)
 class FusedDescription:
     net: NetDescription
-    features: tuple[tuple[str, float, float], ...]  # of the trees, in order, each with the range that fills a byte
+    features: tuple[tuple[str, float, float], ...]  # of any trees, in order, each with the range that fills a byte
     limits: StageLimits
-    fine: NetDescription | None = None  # the second net, which models have from format 3
+    fine: NetDescription | None = None  # the second net, which takes the place of the trees from format 3
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> FusedDescription:
@@ -44,7 +44,7 @@ class FusedDescription:
         return cls(NetDescription(**stored["net"]), tuple(stored["features"]), StageLimits(**stored["limits"]), fine)
 
 
-#: Never change this: files of format 1 rely on it. Training starts from a copy.
+#: Never change this: files of format 1 rely on it.
 FORMAT_1 = FusedDescription(
     NetDescription((32, 48, 64, 80), ("hu",), ("liver", "lesions", "mirrored z", "mirrored y", "mirrored x"), 3.0),
     (

@@ -1,4 +1,4 @@
-"""Boosted oblivious trees on byte features, evaluated with numpy."""
+"""Boosted oblivious trees on byte features, evaluated with numpy. Models of formats 1 and 2 have them."""
 
 from __future__ import annotations
 
@@ -30,44 +30,3 @@ def score(trees: Mapping[str, np.ndarray], features: np.ndarray) -> np.ndarray:
                 leaf += bit
             out += values.take(leaf, out=value, mode="wrap")
     return total
-
-
-def fit(
-    features: np.ndarray, truth: np.ndarray, baseline: np.ndarray, rounds: int, depth: int, seed: int
-) -> dict[str, np.ndarray]:
-    """Trees whose score, added to `baseline`, is the logit of `truth` (0 to 1). Needs CatBoost."""
-    import json
-    import tempfile
-    from pathlib import Path
-
-    import catboost
-
-    model = catboost.CatBoost(
-        {
-            "loss_function": "CrossEntropy",
-            "iterations": rounds,
-            "depth": depth,
-            "learning_rate": min(30 / rounds, 0.3),
-            "l2_leaf_reg": 100,
-            "leaf_estimation_iterations": 1,
-            "border_count": 64,
-            "subsample": 0.5,
-            "bootstrap_type": "Bernoulli",
-            "random_seed": seed,
-            "allow_writing_files": False,
-            "verbose": False,
-        }
-    )
-    model.fit(catboost.Pool(features.T.astype(np.float32), truth, baseline=baseline))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "trees.json")
-        model.save_model(str(path), format="json")
-        saved = json.loads(path.read_text())["oblivious_trees"]
-    # A tree that stopped early gets leading questions that no byte answers with yes.
-    feature, threshold = np.zeros((len(saved), depth), np.int16), np.full((len(saved), depth), 255, np.uint8)
-    leaves = np.zeros((len(saved), 2**depth), np.float16)
-    for number, tree in enumerate(saved):
-        for bit, split in enumerate(tree["splits"] or [], 1):
-            feature[number, -bit], threshold[number, -bit] = split["float_feature_index"], int(split["border"])
-        leaves[number, : len(tree["leaf_values"])] = tree["leaf_values"]
-    return {"feature": feature, "threshold": threshold, "leaves": leaves}

@@ -14,6 +14,7 @@ from typing import Any, Callable, Union
 
 import numpy as np
 
+from ..core.grid import Box
 from ..core.progress import Progress, silent
 from ..core.threads import in_parallel
 from .description import NetDescription
@@ -55,6 +56,12 @@ def scaled(hu: np.ndarray, description: NetDescription) -> np.ndarray:
     return ((np.clip(hu, low, high) - (low + high) / 2) / ((high - low) / 4)).astype(np.float32)
 
 
+def whole_cells(description: NetDescription, box: Box) -> Box:
+    """The box grown evenly until the net needs no padding."""
+    extras = [(span.start - span.stop) % 2 ** len(description.widths) for span in box]
+    return tuple(slice(span.start - extra // 2, span.stop + extra - extra // 2) for span, extra in zip(box, extras))
+
+
 def run(
     description: NetDescription,
     weights: Mapping[str, np.ndarray],
@@ -64,7 +71,7 @@ def run(
 ) -> dict[str, np.ndarray]:
     """The logit of each output, by name. `inputs` has an image for each input, and is padded with -2, or air.
 
-    A net that was trained for it runs only in the cells that hold some of the `region`. Its layers are zero
+    A net whose description allows it runs only in the cells that hold some of the `region`. Its layers are zero
     elsewhere, and its logits `BEYOND`.
     """
     shape, stride = inputs[0].shape, 2 ** len(description.widths)

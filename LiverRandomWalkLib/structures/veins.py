@@ -10,10 +10,11 @@ import numpy as np
 
 from ..core.patch import Patch, bounds
 from ..core.prediction import WORKING_SPACING_MM
+from ..core.segmentation import without
 from ..core.structures import HEPATIC_VEINS, PORTAL_VEIN, Structure
 from ..imaging.filters import sigmoid, smooth
 from ..imaging.hounsfield import UNENHANCED_HU
-from ..imaging.morphology import dilate, erode
+from ..imaging.morphology import dilate, erode, outermost
 from ..imaging.points import PointSearch
 from ..imaging.resample import mask_on
 from ..io.models import load_net
@@ -34,8 +35,10 @@ _HILUM_MM = 55.0
 #: The least probability that counts as vein.
 _FAINTEST = 0.4
 _SIDE_BETA, _RIM_BETA, _PRIOR_PULL = 8.0, 4.0, 0.02
+#: The bright rim of a tumour reaches this many working voxels beyond its core.
+_TUMOUR_RIM_STEPS = 6
 #: A tree is drawn only in slices up to this thick, and if it has this share of the liver, such trunks and contrast.
-_THICKEST_SLICES_MM, _SMALLEST_SHARE, _SMALLEST_TRUNKS_ML, _LEAST_CONTRAST_HU = 7.6, 0.002, 0.7, 15.0
+_THICKEST_SLICES_MM, _SMALLEST_SHARE, _SMALLEST_TRUNKS_ML, _LEAST_CONTRAST_HU = 7.6, 0.002, 1.5, 15.0
 #: While the aorta is this many times brighter than the liver, arteries and tumour vessels would pass for veins.
 #: A liver under `_USUAL_HU` may be fatty rather than unenhanced.
 _ARTERIAL_RATIO, _USUAL_HU = 2.8, 80.0
@@ -59,17 +62,23 @@ def net_inputs(contrast_hu: np.ndarray, liver: np.ndarray, offsets_mm: unet.Imag
     return [2 * np.tanh(contrast_hu / _CONTRAST_SCALE_HU), 4 * liver - 2, *(mm / _OFFSET_SCALE_MM for mm in offsets_mm)]
 
 
+def parenchyma_hu(hu: np.ndarray, liver: np.ndarray) -> float:
+    values = hu[::2, ::2, ::2][liver[::2, ::2, ::2] > 0.5]
+    return float(np.median(values)) if values.size else 0.0
+
+
 def drawn_veins(image: Patch, liver: np.ndarray, cava: np.ndarray, masks: Mapping[Structure, Patch]) -> Veins:
     """Veins that were drawn before, or none. `liver` and `cava` are probabilities where `image` lies."""
-    sample, in_liver = image.voxels[::2, ::2, ::2], liver[::2, ::2, ::2] > 0.5
-    contrast = image.like(image.voxels - (float(np.median(sample[in_liver])) if in_liver.any() else 0))
+    contrast = image.like(image.voxels - parenchyma_hu(image.voxels, liver))
     inside_cava = image.like(cava > 0.5).trimmed(1)
-    wall = inside_cava.like(inside_cava.voxels & ~erode(inside_cava.voxels)).points()
+    wall = inside_cava.like(outermost(inside_cava.voxels)).points()
     trees = {tree: mask_on(masks[tree], image.grid) if tree in masks else Patch.zeros(image.grid) for tree in TREES}
     return Veins(contrast, np.zeros_like(liver), trees, wall, {})
 
 
-def find_veins(image: Patch, liver: np.ndarray, cava: np.ndarray, slices_mm: float, aorta_hu: float | None) -> Veins:
+def find_veins(
+    image: Patch, liver: np.ndarray, cava: np.ndarray, tumours: np.ndarray, slices_mm: float, aorta_hu: float | None
+) -> Veins:
     """`image` lies on an upright grid at the net's spacing. `slices_mm` is the scan's widest spacing."""
     none = drawn_veins(image, liver, cava, {})
     contrast, cava_points = none.contrast, none.cava_points
@@ -85,25 +94,26 @@ def find_veins(image: Patch, liver: np.ndarray, cava: np.ndarray, slices_mm: flo
 
     outlet, grid = outlet_of(image.like(liver > 0.5), cava_points), image.volume.grid
     along_mm = [(grid.along(axis) - outlet[2 - axis]).astype(np.float32) for axis in range(3)]
-    reach = _reach(liver, np.ix_(*along_mm))
+    reach = reach_of(liver, np.ix_(*along_mm))
     box = bounds(reach)
     offsets_mm = np.ix_(*(mm[span] for mm, span in zip(along_mm, box)))
-    logits = unet.run(*load_net("veins"), net_inputs(contrast.voxels[box], liver[box], offsets_mm))
+    logits = unet.run(*load_net("veins"), net_inputs(contrast.voxels[box], liver[box], offsets_mm), reach[box])
     chance, portal = np.zeros_like(liver), np.zeros_like(liver)
-    chance[box] = sigmoid(logits["veins"]) * (cava[box] < 0.5) * reach[box]
+    chance[box] = sigmoid(logits["veins"]) * ((cava[box] < 0.5) & reach[box] & ~tumours[box])
     portal[box] = portal_chance(chance[box], logits["portal"])
 
-    trees, omissions = {}, {}
+    trees, omissions, by_tumours = {}, {}, image.like(tumours).trimmed(_TUMOUR_RIM_STEPS)
+    by_tumours = by_tumours.like(dilate(by_tumours.voxels, _TUMOUR_RIM_STEPS))
     for structure, own, root in ((PORTAL_VEIN, portal > 0.5, None), (HEPATIC_VEINS, portal <= 0.5, cava_points)):
         trees[structure] = connected(image.like(own & (chance > _FAINTEST)).trimmed(), root)
-        if not _is_shown(trees[structure], contrast, liver):
+        if not _is_shown(trees[structure], contrast, liver, by_tumours):
             trees[structure], omissions[structure] = Patch.zeros(image.grid), _NOT_SHOWN[structure]
     return Veins(contrast, chance, trees, cava_points, omissions)
 
 
 def outlet_of(liver: Patch, cava_points: np.ndarray) -> np.ndarray:
     """Where the hepatic veins join the cava: a little below the top of the liver beside it."""
-    points = liver.like(liver.voxels & ~erode(liver.voxels)).points()[::4]
+    points = liver.like(outermost(liver.voxels)).points()[::4]
     away_mm = PointSearch(cava_points).nearest(points, _BESIDE_CAVA_MM)[0]
     height = points[np.isfinite(away_mm) if np.isfinite(away_mm).any() else slice(None), 2].max() - _BELOW_THE_TOP_MM
     offsets_mm = np.abs(cava_points[:, 2] - height)
@@ -121,7 +131,7 @@ def portal_chance(veins: np.ndarray, portal_logit: np.ndarray) -> np.ndarray:
     return walk(weights, seeds, Prior([prior, 1 - prior], pull), [prior], tolerance=1e-2).probability(INSIDE)
 
 
-def _reach(liver: np.ndarray, offsets_mm: Sequence[np.ndarray]) -> np.ndarray:
+def reach_of(liver: np.ndarray, offsets_mm: Sequence[np.ndarray]) -> np.ndarray:
     """Where a vein may run: in the liver, and a little way out of it in front of the cava."""
     near = smooth(liver[::2, ::2, ::2], [_NEAR_LIVER_MM / 2 / WORKING_SPACING_MM[0]] * 3) > 0.08
     near = near[np.ix_(*(np.arange(n) // 2 for n in liver.shape))]
@@ -129,9 +139,9 @@ def _reach(liver: np.ndarray, offsets_mm: Sequence[np.ndarray]) -> np.ndarray:
     return dilate(liver > 0.5) | (near & (np.hypot(backwards_mm + _HILUM_MM / 2, leftwards_mm) < _HILUM_MM))
 
 
-def _is_shown(tree: Patch, contrast: Patch, liver: np.ndarray) -> bool:
-    """A vein that shows has thick, bright trunks. Noise, arteries and a tumour's vessels have none."""
-    trunks = tree.like(erode(tree.voxels))
+def _is_shown(tree: Patch, contrast: Patch, liver: np.ndarray, by_tumours: Patch) -> bool:
+    """A vein that shows has thick, bright trunks away from any tumour. Noise and arteries have none."""
+    trunks = without(tree.like(erode(tree.voxels)), by_tumours)
     if tree.volume_ml < _SMALLEST_SHARE * liver.sum() * tree.grid.voxel_ml or trunks.volume_ml < _SMALLEST_TRUNKS_ML:
         return False
     return bool(np.median(contrast.on(tree.box).voxels[trunks.voxels]) >= _LEAST_CONTRAST_HU)

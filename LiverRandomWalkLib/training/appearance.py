@@ -6,68 +6,42 @@ that users' scans have and they lack.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
-from ..imaging.filters import random_field, smooth
+from ..imaging.filters import smooth
+from ..imaging.hounsfield import CLAMP_HU
+from ..imaging.partial_volume import LUNG_HU
+from ..imaging.resample import apply_matrices
+from .canvas import Canvas
+from .tumours import Donor, paint_tumours
 
 _UNENHANCED_HU = 40.0
-_CLOSING_MM = 8.0
 _MEASURED_HU = (-40.0, 160.0)  # the range that every training scan holds true values for
 
 
-@dataclass
-class Canvas:
-    """An upright scan being repainted. `liver`, `lesion` and `gas` are shares of a voxel."""
-
-    hu: np.ndarray
-    liver: np.ndarray
-    lesion: np.ndarray
-    depth_mm: np.ndarray  # inside the liver; negative outside
-    gas: np.ndarray  # lung and bowel gas
-    spacing_mm: np.ndarray
-    liver_hu: float
-
-    @classmethod
-    def of(cls, hu: np.ndarray, liver: np.ndarray, lesion: np.ndarray, spacing_mm: np.ndarray) -> Canvas:
-        inside = liver > 0.5
-        depth = np.full(hu.shape, -100.0)
-        if inside.any():
-            # Depth is taken in the closed liver: a vessel left out of the label is no surface for fluid to gather on.
-            outside = ndimage.distance_transform_edt(~inside, spacing_mm)
-            depth = ndimage.distance_transform_edt(outside <= _CLOSING_MM, spacing_mm) - _CLOSING_MM
-            depth = np.where(depth > 0, np.maximum(depth, spacing_mm.min()), -outside)
-            depth -= np.sign(depth) * spacing_mm.min() / 2
-        tissue = hu > -155
-        gas = np.stack([ndimage.binary_fill_holes(plane) for plane in tissue]) & ~tissue
-        healthy = hu[inside & (lesion < 0.5)]
-        level = float(np.median(healthy)) if healthy.size else 100.0
-        return cls(hu, liver, lesion, depth.astype(np.float32), gas.astype(np.float32), spacing_mm, level)
-
-    def field(self, scale_mm: float, rng: np.random.Generator) -> np.ndarray:
-        return random_field(self.hu.shape, scale_mm / self.spacing_mm, rng)
-
-    def blend(self, share: np.ndarray, hu: np.ndarray | float) -> None:
-        self.hu = self.hu + share * (hu - self.hu)
-
-    def ramp(self, distance_mm: np.ndarray) -> np.ndarray:
-        """The share of each voxel on the positive side of a surface."""
-        return np.clip(0.5 + distance_mm / float(1 + self.spacing_mm.min()), 0, 1)
-
-    def remove_liver(self, share: np.ndarray) -> None:
-        self.liver = np.minimum(self.liver, 1 - share)
-        self.lesion = np.minimum(self.lesion, self.liver)
-
-    def axes_mm(self) -> list[np.ndarray]:
-        indices = np.ix_(*[np.arange(n) for n in self.hu.shape])
-        return [(index * step).astype(np.float32) for index, step in zip(indices, self.spacing_mm)]
-
-
-def repaint(canvas: Canvas, rng: np.random.Generator) -> None:
+def repaint(canvas: Canvas, rng: np.random.Generator, donors: Sequence[Donor] = (), keep_shape: bool = False) -> None:
     """Apply a random choice of changes. The canvas gets new arrays; its old ones are not written to."""
-    for chance, change in _CHANGES:
+    reshaping = 0 if keep_shape else 1
+    changes = (
+        (0.7, _unmeasured_values),
+        (0.7, _enhancement),
+        (0.3, _lesion_phase),
+        (0.4, _parenchyma),
+        (0.12 * reshaping, _spreading_liver),
+        (0.2, _like_neighbours),
+        (0.5 * reshaping, functools.partial(paint_tumours, donors=donors)),
+        (0.18 * reshaping, _ascites),
+        (0.1, _effusion),
+        (0.05 * reshaping, _resection),
+        (0.15, _lean_patient),
+        (0.3, _sharpness),
+        (0.75, _noise),
+        (0.2, _thick_slices),
+    )
+    for chance, change in changes:
         if rng.random() < chance:
             change(canvas, rng)
 
@@ -97,41 +71,38 @@ def _parenchyma(canvas: Canvas, rng: np.random.Generator) -> None:
     level = rng.choice(levels, p=[0.4, 0.15, 0.45])
     tissue = np.clip((canvas.hu + 60) / (max(canvas.liver_hu, 20) + 60), 0, 1)
     share = smooth(canvas.liver, 1.2 / canvas.spacing_mm) * tissue
-    vessels = np.maximum(canvas.hu - canvas.liver_hu, 0) * rng.uniform(-0.9, 0.3)
+    vessels = np.maximum(canvas.hu - canvas.liver_hu, 0) * rng.uniform(-0.9, 0.3) * (1 - canvas.lesion)
     patches = rng.uniform(0, 7) * canvas.field(rng.uniform(10, 50), rng)
     canvas.hu = canvas.hu + share * (float(level) - canvas.liver_hu + vessels + patches)
     canvas.liver_hu = float(level)
 
 
-def _lesions(canvas: Canvas, rng: np.random.Generator) -> None:
-    """Dark, bright, necrotic and lipiodol-laden tumours, some bulging from the surface."""
-    places = np.flatnonzero(canvas.depth_mm > 3)
-    if not places.size:
-        return
-    many = rng.random() < 0.25
-    outline, texture = canvas.field(rng.uniform(12, 35), rng), canvas.field(rng.uniform(5, 18), rng)
-    contrast = rng.uniform(15, 70) if rng.random() < 0.3 else -rng.uniform(15, max(canvas.liver_hu, 30))
-    radii = rng.uniform(5, 20, rng.integers(3, 10)) if many else np.exp(rng.uniform(2.0, 4.2, rng.integers(1, 3)))
-    inside_mm = np.full(canvas.hu.shape, -100, np.float32)
-    for radius in radii:
-        centre = np.array(np.unravel_index(rng.choice(places), canvas.hu.shape)) * canvas.spacing_mm
-        z, y, x = (((axis - float(c)) * rng.uniform(0.8, 1.25)) ** 2 for axis, c in zip(canvas.axes_mm(), centre))
-        np.maximum(inside_mm, float(radius) * (1 + 0.09 * outline) - np.sqrt(z + y + x), out=inside_mm)
-    room = canvas.liver
-    if rng.random() < 0.3:
-        bulge_mm = np.minimum(inside_mm * rng.uniform(0.5, 4), rng.uniform(4, 40))
-        room = np.maximum(room, canvas.ramp(canvas.depth_mm + bulge_mm) * ((canvas.hu < 220) & (canvas.hu > -155)))
-    share = canvas.ramp(inside_mm) * room
-    tumour = canvas.liver_hu + contrast + rng.uniform(2, 8 + abs(contrast) / 4) * texture
-    if rng.random() < 0.4:
-        core = np.clip((inside_mm - rng.uniform(3, 15) + 5 * texture) / 6, 0, 1)
-        tumour += core * (rng.uniform(10, 45) - tumour)
-    if rng.random() < 0.1:
-        tumour += 300 * np.clip(texture - rng.uniform(-0.5, 1.5), 0, 1)
-    tumour += rng.uniform(2, 9) * rng.standard_normal(tumour.shape, dtype=np.float32)
-    canvas.blend(np.clip(0.5 + inside_mm / rng.uniform(3, 9), 0, 1) * room, tumour)
-    canvas.liver, canvas.lesion = np.maximum(canvas.liver, share), np.maximum(canvas.lesion, share)
-    canvas.depth_mm = np.where(share > 0.5, np.maximum(canvas.depth_mm, 2), canvas.depth_mm)
+def _lesion_phase(canvas: Canvas, rng: np.random.Generator) -> None:
+    """The scan's own lesions, fainter or brighter, with their texture kept."""
+    contrast = canvas.hu[canvas.lesion > 0.9] - canvas.liver_hu
+    if contrast.size and contrast.mean() < -20:
+        wanted_hu = rng.uniform(18, 45) if rng.random() < 0.4 else rng.uniform(0.5, 1.2) * float(contrast.mean())
+        canvas.hu = canvas.hu + smooth(canvas.lesion, 1.5 / canvas.spacing_mm) * (wanted_hu - float(contrast.mean()))
+
+
+def _spreading_liver(canvas: Canvas, rng: np.random.Generator) -> None:
+    """Liver in place of the fat beside it, until it meets the spleen, the stomach or the bowel."""
+    fat = smooth((canvas.hu < -25) & (canvas.gas < 0.5) & (canvas.hu > -155), 1 / canvas.spacing_mm)
+    reach = canvas.ramp(canvas.depth_mm + rng.uniform(8, 25) * (canvas.field(70, rng) - 0.3))
+    grown = smooth(np.maximum(canvas.liver, reach * np.minimum(fat + (canvas.depth_mm > -3), 1)), 4 / canvas.spacing_mm)
+    share = np.clip(0.5 + 6 * (grown - 0.6), 0, 1) * reach * np.maximum(fat, canvas.depth_mm > -2)
+    share *= smooth(canvas.lesion, 3 / canvas.spacing_mm) < 0.05
+    canvas.blend(share * (canvas.depth_mm < 3), canvas.liver_hu + canvas.grain())
+    canvas.liver = np.maximum(canvas.liver, share)
+    canvas.depth_mm = np.where(share > 0.5, np.maximum(canvas.depth_mm, 6), canvas.depth_mm)
+
+
+def _like_neighbours(canvas: Canvas, rng: np.random.Generator) -> None:
+    """Organs that enhance almost as the liver does: pancreas and duodenum in arterial phase, the spleen later."""
+    soft = np.clip((canvas.hu - 5) / 25, 0, 1) * np.clip((230 - canvas.hu) / 30, 0, 1) * (1 - canvas.liver)
+    level_hu = smooth(canvas.hu * soft, 4 / canvas.spacing_mm) / (smooth(soft, 4 / canvas.spacing_mm) + 1e-3)
+    share = soft * np.clip(1.5 * canvas.field(70, rng) + 0.5, 0, 1) * rng.uniform(0.5, 1)
+    canvas.hu = canvas.hu + share * (max(canvas.liver_hu, _UNENHANCED_HU) + rng.normal(0, 10) - level_hu)
 
 
 def _fluid_hu(canvas: Canvas, rng: np.random.Generator) -> np.ndarray:
@@ -182,7 +153,23 @@ def _lean_patient(canvas: Canvas, rng: np.random.Generator) -> None:
 
 
 def _thick_slices(canvas: Canvas, rng: np.random.Generator) -> None:
-    canvas.hu = smooth(canvas.hu, np.array([rng.uniform(1, 3.5), 0, 0]) / canvas.spacing_mm)
+    """Lung is given its true value first: in a thick slice it hides the dome, which must still count as liver."""
+    is_lung = (canvas.gas > 0.5) & (canvas.hu < -150)
+    step = rng.uniform(4, 11) / canvas.spacing_mm[0]
+    canvas.hu = sliced(np.where(is_lung, np.float32(LUNG_HU), canvas.hu), step, rng, CLAMP_HU)
+
+
+def sliced(
+    image: np.ndarray, step: float, rng: np.random.Generator, clamp: tuple[float, float] | None = None
+) -> np.ndarray:
+    """The image averaged into slices that are `step` voxels thick, and interpolated again."""
+    count, step = len(image), max(step, 1.0)
+    centres = np.arange(-rng.uniform(0, step), count + step, step)
+    distance = np.abs(np.arange(count) - centres.clip(0, count - 1)[:, None])
+    in_plane = [np.eye(n, dtype=np.float32) for n in image.shape[1:]]
+    down, up = np.clip(0.55 * step + 0.5 - distance, 0, 1), np.maximum(1 - distance.T / step, 0)
+    down, up = ((matrix / matrix.sum(axis=1, keepdims=True)).astype(np.float32) for matrix in (down, up))
+    return apply_matrices(apply_matrices(image, [down, *in_plane]), [up, *in_plane], clamp)
 
 
 def _sharpness(canvas: Canvas, rng: np.random.Generator) -> None:
@@ -191,22 +178,9 @@ def _sharpness(canvas: Canvas, rng: np.random.Generator) -> None:
 
 
 def _noise(canvas: Canvas, rng: np.random.Generator) -> None:
-    sigma = rng.uniform(0, 1) ** 2 * 45 / float(canvas.spacing_mm.min())
+    sigma = rng.uniform(0, 1) ** 2 * 38 / float(canvas.spacing_mm.min())
     drift = rng.normal(0, 5) + rng.uniform(0, 4) * canvas.field(120, rng)
-    grain = sigma * rng.standard_normal(canvas.hu.shape, dtype=np.float32)
+    width_mm = np.array([rng.uniform(0, 1.5), *[rng.uniform(0, 0.8)] * 2])
+    grain = smooth(rng.standard_normal(canvas.hu.shape, dtype=np.float32), width_mm / canvas.spacing_mm)
+    grain *= sigma / float(grain.std()) ** 0.5  # noise that is smoother is also fainter
     canvas.hu = canvas.hu + (drift + grain) * (canvas.hu > -155)
-
-
-_CHANGES = (
-    (0.7, _unmeasured_values),
-    (0.75, _enhancement),
-    (0.45, _parenchyma),
-    (0.45, _lesions),
-    (0.25, _ascites),
-    (0.12, _effusion),
-    (0.06, _resection),
-    (0.15, _lean_patient),
-    (0.15, _thick_slices),
-    (0.3, _sharpness),
-    (0.8, _noise),
-)

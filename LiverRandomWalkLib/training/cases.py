@@ -13,18 +13,19 @@ from ..case.scans import read
 from ..core.errors import InputError, about
 from ..core.formats import PathLike
 from ..core.grid import Triple
-from ..core.patch import Patch
+from ..core.patch import Patch, grown
 from ..core.structures import LESIONS, LIVER
 from ..imaging.hounsfield import calibrated, working_copy
 from ..imaging.resample import resample
 from ..io.masks import read_mask
 from ..io.paths import resolved
 from ..io.tables import read_table
-from .appearance import Canvas
+from .canvas import Canvas
+from .tumours import Donor, donors_of
 
 _COLUMNS = {"ct": ("scan", "image", "path", "input"), "labels": ("label", "mask", "reference")}
-_COLUMNS.update(dict.fromkeys(("patient", "split", "lesions"), ()))
-TRAIN, HELD_OUT = "train", "held_out"
+_COLUMNS.update(dict.fromkeys(("patient", "split", "lesions", "labelled_by"), ()))
+TRAIN, HELD_OUT, SHAPES = "train", "held_out", "shapes"
 _FINEST_MM = 1.2
 
 
@@ -36,6 +37,17 @@ class Case:
     patient: str
     split: str
     lesions_known: bool
+    is_model_labelled: bool = False
+
+    def shapes(self) -> list[Donor]:
+        """The lesions of a row that has no scan."""
+        with about(f"Line {self.line}"):
+            masks = read_mask(self.labels, whole=False).masks
+        return (
+            donors_of(masks[LESIONS].on(grown(masks[LESIONS].box, 4, masks.grid.shape)).volume)
+            if LESIONS in masks
+            else []
+        )
 
     def canvas(self, spacing_mm: Triple | None = None) -> Canvas:
         """The case upright, at this spacing or about its own."""
@@ -55,15 +67,15 @@ def read_cases(table: PathLike, root: PathLike | None = None) -> list[Case]:
     """Every row. A patient on both sides of the split is refused, as it would flatter every figure."""
     cases: list[Case] = []
     for row in read_table(resolved(table), _COLUMNS, None if root is None else resolved(root)):
-        ct, labels = row.path("ct"), row.path("labels")
+        split = row.text("split").lower().replace(" ", "_").replace("-", "_") or TRAIN
+        if split not in (TRAIN, HELD_OUT, SHAPES):
+            raise InputError(f"Line {row.line}: the split must be '{TRAIN}', '{HELD_OUT}' or '{SHAPES}'.")
+        ct, labels = row.path("labels" if split == SHAPES else "ct"), row.path("labels")
         if ct is None or labels is None or not ct.exists() or not labels.exists():
             raise InputError(f"Line {row.line}: the columns 'ct' and 'labels' must both name files that exist.")
-        split = row.text("split").lower().replace(" ", "_").replace("-", "_") or TRAIN
-        if split not in (TRAIN, HELD_OUT):
-            raise InputError(f"Line {row.line}: the split must be '{TRAIN}' or '{HELD_OUT}'.")
         patient, lesions_known = row.text("patient").lower() or str(ct), row.text("lesions").lower() != "unlabelled"
-        case = Case(row.line, ct, labels, patient, split, lesions_known)
-        if any(other.patient == case.patient and other.split != split for other in cases):
+        case = Case(row.line, ct, labels, patient, split, lesions_known, row.text("labelled_by").lower() == "model")
+        if any(other.patient == case.patient and (other.split == HELD_OUT) != (split == HELD_OUT) for other in cases):
             raise InputError(f"Line {row.line}: this patient is both trained on and held out. Keep each on one side.")
         cases.append(case)
     return cases

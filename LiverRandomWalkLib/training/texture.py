@@ -19,7 +19,7 @@ from ..methods.masks import PAPER_SPACING_MM
 from ..methods.texture import adaboost
 from ..methods.texture.features import TextureParams, texture_features
 from ..methods.texture.recipe import denoised, grey_levels
-from .cases import Case
+from .cases import TRAIN, Case
 
 DESCRIPTION: dict[str, Any] = {}  # the parameters of its features are among its arrays
 SCANS = 15
@@ -42,7 +42,7 @@ def train(cases: list[Case], settings: TrainingSettings, checkpoint: Path, progr
 
 def chosen(cases: list[Case], rng: np.random.Generator) -> list[Case]:
     """One scan each of up to 15 patients, at random."""
-    by_patient = list({case.patient: case for case in cases}.values())
+    by_patient = list({case.patient: case for case in cases if case.split == TRAIN}.values())
     return [by_patient[i] for i in rng.permutation(len(by_patient))[:SCANS]]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Protocol
 
 import numpy as np
 import torch
@@ -19,12 +19,23 @@ from ..io.models import load_model, save_model
 from ..networks import unet
 from ..networks.description import NetDescription
 
-#: Gives the loss of one batch, from a function that runs the net on its inputs, a generator and the step's number.
-Lesson = Callable[[Callable[[np.ndarray], torch.Tensor], np.random.Generator, int], torch.Tensor]
+
+class Net(Protocol):
+    def __call__(self, inputs: np.ndarray, region: np.ndarray | None = None) -> torch.Tensor:
+        """The logits of a batch. A region, with one channel, is what `unet.run` takes."""
+
+
+#: Gives the loss of one batch, from the net, a generator and the step's number.
+Lesson = Callable[[Net, np.random.Generator, int], torch.Tensor]
 
 _CHECKPOINT_SECONDS = 60
 _LEARNING_RATE = 3e-3
 _WARM_UP_STEPS = 100
+#: For this last share of the steps the statistics of the batches are fixed, as they will be in use.
+_SETTLING = 0.12
+#: About the length that training leaves an output's weights at, which sets how fast they turn.
+_SETTLED_NORM = 1.5
+_TYPICAL_BATCHES = 4
 _TAPS = {"conv": 27, "down": 8, "up": 1}
 
 
@@ -46,6 +57,10 @@ class TorchNet(nn.Module):
         return torch.zeros(width)
 
     def _layer(self, kind: str, name: str, width: int, x: torch.Tensor) -> torch.Tensor:
+        y = self._product(kind, name, width, x)
+        return y + self.head_bias.view(-1, 1, 1, 1) if name == "head" else self.norms[name](y)
+
+    def _product(self, kind: str, name: str, width: int, x: torch.Tensor) -> torch.Tensor:
         weight = self.weights[name]
         if kind == "conv":
             y = functional.conv3d(x, weight.view(width, 3, 3, 3, -1).movedim(-1, 1), padding=1)
@@ -59,10 +74,38 @@ class TorchNet(nn.Module):
                 cells = functional.linear(cells, weight).view(batch, depth, height, length, 2, 2, -1)
                 y = cells.permute(0, 1, 4, 2, 5, 3, 6).reshape(batch, 2 * depth, 2 * height, 2 * length, width)
             y = y.movedim(-1, 1)
-        return y + self.head_bias.view(-1, 1, 1, 1) if name == "head" else self.norms[name](y)
+        return y
 
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return unet.topology(self.description, x, self._layer, torch.relu_)
+    def forward(self, x: torch.Tensor, region: torch.Tensor | None = None) -> torch.Tensor:
+        if region is None:
+            return unet.topology(self.description, x, self._layer, torch.relu_)
+        levels = [functional.max_pool3d(region, 2**level) for level in range(len(self.description.widths) + 1)]
+        active = {level.shape[2:]: level for level in levels}
+
+        def layer(kind: str, name: str, width: int, x: torch.Tensor) -> torch.Tensor:
+            y = self._layer(kind, name, width, x)
+            return y * active[y.shape[2:]].to(y.dtype)
+
+        return unet.topology(self.description, x, layer, torch.relu_)
+
+    @torch.no_grad()
+    def start_from(self, weights: Mapping[str, np.ndarray], batch: np.ndarray) -> None:
+        """Become the exported net again. Each normalisation is set to undo itself on a typical batch."""
+
+        def layer(kind: str, name: str, width: int, x: torch.Tensor) -> torch.Tensor:
+            self.weights[name].copy_(torch.tensor(weights[f"{name}.weight"]))
+            bias = torch.tensor(weights[f"{name}.bias"]).to(self.head_bias)
+            if name == "head":
+                return self.head_bias.copy_(bias)
+            weight, y = self.weights[name], self._product(kind, name, width, x)
+            norm, spread = self.norms[name], y.std((0, 2, 3, 4))
+            norm.weight.copy_(spread)
+            norm.bias.copy_(y.mean((0, 2, 3, 4)) + bias)
+            rows = weight.view(-1, width, weight.shape[1])
+            rows *= _SETTLED_NORM / (rows.square().sum(2).mean(0).sqrt()[:, None] + 1e-6)
+            return y + bias.view(-1, 1, 1, 1)
+
+        unet.topology(self.description, torch.from_numpy(batch).to(self.head_bias), layer, torch.relu_)
 
     def export(self) -> dict[str, np.ndarray]:
         """The weights as `unet.run` takes them."""
@@ -110,12 +153,26 @@ class NetTrainer:
             progress("Training the net", self.done / self.steps)
         return self.net.export()
 
-    def logits(self, inputs: np.ndarray) -> torch.Tensor:
+    def start_from(self, weights: Mapping[str, np.ndarray], lesson: Lesson) -> None:
+        """Begin with the weights of a net of the same design."""
+        batches = []
+
+        def noting(inputs: np.ndarray, region: np.ndarray | None = None) -> torch.Tensor:
+            batches.append(inputs)
+            return self.logits(inputs, region)
+
+        for number in range(_TYPICAL_BATCHES):
+            lesson(noting, np.random.default_rng([self.seed, number]), 0)
+        self.net.start_from(weights, np.concatenate(batches))
+
+    def logits(self, inputs: np.ndarray, region: np.ndarray | None = None) -> torch.Tensor:
+        tensors = [torch.from_numpy(array).to(self.device) for array in (inputs, region) if array is not None]
         with torch.autocast(self.device, torch.bfloat16, enabled=self.has_bfloat16):
-            return self.net(torch.from_numpy(inputs).to(self.device))
+            return self.net(*tensors)
 
     def step(self, lesson: Lesson) -> float:
         """Learn from one batch, and return its loss."""
+        self.net.train(self.done < max((1 - _SETTLING) * self.steps, _WARM_UP_STEPS))
         loss = lesson(self.logits, np.random.default_rng([self.seed, self.done]), self.done)
         loss.backward()
         nn.utils.clip_grad_norm_(self.net.parameters(), 2.0)

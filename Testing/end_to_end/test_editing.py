@@ -108,6 +108,20 @@ def test_one_stroke_segments_a_lesion_and_it_counts_as_accepted(session, phantom
     assert [(item.candidate, round(item.diameter_mm / 32)) for item in edited.lesions] == [(False, 1)]
 
 
+@pytest.mark.parametrize("direction", [(0, 0, 0), (0, 1, 0), (0, 0, 1)], ids=["dab", "sagittal", "coronal"])
+def test_a_dab_or_a_line_in_any_view_segments_a_lesion(session, phantom, direction):
+    strokes = [(3, np.add(LESION, np.multiply(direction, mm)), 2.5) for mm in range(-12, 13, 2)]
+    assert dice(labels_after(session, *strokes) == 2, phantom.labels.voxels == 2) > 0.85
+
+
+def test_a_line_in_an_organ_segments_it(session, phantom):
+    (found,) = result_after(
+        session, *((4, np.add(SPLEEN, (12, y, 0)), 3) for y in range(-15, 16, 3))
+    ).segmentation.others.values()
+    spleen = next(mask for structure, mask in phantom.structures.items() if structure.key == "spleen")
+    assert dice(found.on(found.grid.box).voxels, spleen.on(found.grid.box).voxels) > 0.85
+
+
 @pytest.mark.parametrize("value", [1, 2])
 def test_one_stroke_removes_a_candidate(phantom, value):
     session, lesion = Session(phantom.scan, Options(lesions=True)), ball(phantom.scan.grid, LESION, 20)

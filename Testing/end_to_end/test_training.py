@@ -30,34 +30,35 @@ def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch
     from LiverRandomWalkLib.training import fused
 
     monkeypatch.setattr("LiverRandomWalkLib.training.unet._CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("LiverRandomWalkLib.training.samples._SHAPES", ((48, 48, 48),))
+    monkeypatch.setattr("LiverRandomWalkLib.training.lessons._SHAPES", ((48, 48, 48),))
     cases, settings = read_cases(table)[:1], TrainingSettings(steps=4)
 
     def interrupt(stage, done):
         if done >= 0.5:
             raise lib.Cancelled
 
-    whole = fused.train_net(cases, settings, tmp_path / "a", lambda *_: None)
+    whole = fused.train_net("net", cases, settings, tmp_path / "a", lambda *_: None)
     with pytest.raises(lib.Cancelled):
-        fused.train_net(cases, settings, tmp_path / "b", interrupt)
+        fused.train_net("net", cases, settings, tmp_path / "b", interrupt)
     shares = []
-    resumed = fused.train_net(cases, settings, tmp_path / "b", lambda stage, done: shares.append(done))
+    resumed = fused.train_net("net", cases, settings, tmp_path / "b", lambda stage, done: shares.append(done))
     assert shares == [0, 0.75, 1] and all(np.array_equal(whole[name], resumed[name]) for name in whole)
     with pytest.raises(lib.InputError, match="other scans or settings"):
-        fused.train_net(cases, TrainingSettings(steps=5), tmp_path / "b", interrupt)
+        fused.train_net("net", cases, TrainingSettings(steps=5), tmp_path / "b", interrupt)
 
 
 def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypatch, segmenting):
     pytest.importorskip("torch")
-    pytest.importorskip("catboost")
     from LiverRandomWalkLib.training import fused
 
     # A narrow net learns the one phantom in a minute. Its file must say what it is like, or it could not be run.
-    narrow = dataclasses.replace(fused.DESIGN, net=dataclasses.replace(fused.DESIGN.net, widths=(12, 16, 24)))
+    nets = {name: dataclasses.replace(getattr(fused.DESIGN, name), widths=(12, 16, 24)) for name in ("net", "fine")}
+    narrow = dataclasses.replace(fused.DESIGN, **nets)
+    monkeypatch.setattr("LiverRandomWalkLib.training.lessons._FINE_SHAPES", ((24, 32, 32),))
     monkeypatch.setattr(fused, "DESIGN", narrow)
     monkeypatch.setattr(fused, "DESCRIPTION", {"description": dataclasses.asdict(narrow)})
-    monkeypatch.setattr("LiverRandomWalkLib.training.samples._SHAPES", ((40, 56, 56),))
-    settings = ["--steps", "350", "--views", "2", "--rounds", "40"]
+    monkeypatch.setattr("LiverRandomWalkLib.training.lessons._SHAPES", ((40, 56, 56),))
+    settings = ["--steps", "350"]
     assert main(["train", str(table), "-o", str(tmp_path / "m.npz"), *settings]) == 0
     outcome = segmenting(tmp_path / "ct.nii", "--model", tmp_path / "m.npz", "--lesions")
     assert (
@@ -65,7 +66,24 @@ def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypat
         == load_model(tmp_path / "m.npz", "fused").version
         != load_model(None, "fused").version
     )
-    assert dice(outcome.voxels, phantom.labels.voxels) > 0.85 and not (tmp_path / "m.npz.checkpoint").exists()
+    assert dice(outcome.voxels, phantom.labels.voxels) > 0.85 and not list(tmp_path.glob("*.checkpoint"))
+
+
+def test_training_goes_on_from_a_model(table, phantom, tmp_path):
+    pytest.importorskip("torch")
+    shipped, settings = (
+        Path(lib.__file__).parent / "models" / "fused.npz",
+        ["--steps", "1"],
+    )
+    assert main(["train", str(table), "-o", str(tmp_path / "m.npz"), "--start", str(shipped), *settings]) == 0
+    assert lib.evaluate(lib.segment(phantom.scan, model=tmp_path / "m.npz"), phantom.labels).dice > 0.9
+    assert load_model(tmp_path / "m.npz", "fused").record["settings"]["start"] == load_model(None, "fused").version
+
+
+def test_a_row_of_shapes_needs_no_scan_and_lends_its_lesions(table):
+    table.write_text(table.read_text() + ",labels.nii,,shapes\n")
+    (donor,) = read_cases(table)[-1].shapes()
+    assert donor.radius_mm == pytest.approx(16, abs=0.5) and donor.contrast_hu is None
 
 
 def test_texture_training_is_seeded(table, phantom, tmp_path):

@@ -9,30 +9,48 @@ from LiverRandomWalkLib.networks.description import NetDescription
 RNG = np.random.default_rng(0)
 
 
-@pytest.mark.training
-def test_the_convolution_is_scipys():
-    x, weight = RNG.random((5, 6, 7, 3), np.float32), RNG.random((2, 3, 3, 3, 3), np.float32)
-    expected = sum(ndimage.correlate(x[..., c], weight[1, ..., c], mode="constant") for c in range(3))
-    assert unet._conv(x, weight.reshape(2, -1))[..., 1] == pytest.approx(expected, rel=1e-5)
+def test_a_layer_equals_scipys_correlation_within_its_region():
+    x, weight = RNG.normal(size=(5, 6, 7, 3)).astype("f4"), RNG.normal(size=(2, 3, 3, 3, 3)).astype("f4")
+    active = RNG.random((5, 6, 7)) > 0.3
+    level = unet._Level(active.repeat(2, 0).repeat(2, 1).repeat(2, 2))
+    expected = sum(ndimage.correlate(x[..., c] * active, weight[1, ..., c], mode="constant") for c in range(3))
+    found = unet._gathered_product(x[active], level.neighbours, weight.reshape(2, -1))
+    assert found[:, 1] == pytest.approx(expected[active], abs=1e-4)
 
 
 @pytest.mark.training
-def test_numpy_runs_the_net_as_pytorch_does():
+@pytest.mark.parametrize("in_region", [False, True])
+def test_numpy_runs_the_net_as_pytorch_does(in_region):
     torch = pytest.importorskip("torch")
     from LiverRandomWalkLib.training.unet import TorchNet
 
     torch.manual_seed(0)
-    design = NetDescription((8, 12, 16), ("hu",), tuple("abcde"), 3.0)
+    design = NetDescription((8, 12, 16), ("hu",), tuple("abcde"), 3.0, runs_in_region=in_region)
     model, hu = TorchNet(design), RNG.uniform(-200, 300, (32, 16, 48))
     tensor = torch.from_numpy(unet.scaled(hu, design))[None, None]
     for _ in range(20):
         model(tensor)  # moves the running means off their first values
-    expected = model.eval()(tensor)[0].detach().numpy()
-    found = unet.run(design, model.export(), unet.scaled(hu, design)[None])
-    assert np.array([found[name] for name in design.outputs]) == pytest.approx(expected, abs=0.03)
+    region = np.zeros(hu.shape, bool)
+    region[3:20, 5:12, 9:30] = True
+    expected = model.eval()(tensor, torch.from_numpy(region).float()[None, None] if in_region else None)[0].detach()
+    found = np.array(list(unet.run(design, model.export(), unet.scaled(hu, design)[None], region).values()))
+    assert found[:, region] == pytest.approx(expected.numpy()[:, region], abs=0.03)
+    assert (found[:, -1] == unet.BEYOND).all() == in_region
 
 
 @pytest.mark.training
+def test_a_net_that_starts_from_exported_weights_gives_their_answers():
+    torch = pytest.importorskip("torch")
+    from LiverRandomWalkLib.training.unet import TorchNet
+
+    torch.manual_seed(0)
+    design, batch = NetDescription((8, 12), ("hu",), ("a",), 3.0), RNG.normal(size=(2, 1, 32, 32, 32)).astype("f4")
+    weights, second = TorchNet(design).export(), TorchNet(design)
+    second.start_from(weights, batch)
+    expected = unet.run(design, weights, batch[0])["a"]
+    assert second(torch.from_numpy(batch))[0, 0].detach().numpy() == pytest.approx(expected, abs=0.02)
+
+
 def test_trees_equal_a_walk_through_each_one():
     model = {
         "feature": RNG.integers(0, 5, (7, 3)),
@@ -44,15 +62,6 @@ def test_trees_equal_a_walk_through_each_one():
     assert trees.score(model, features) == pytest.approx(
         np.take_along_axis(model["leaves"], leaf, 1).sum(axis=0), abs=1e-5
     )
-
-
-@pytest.mark.training
-def test_trained_trees_correct_their_baseline():
-    pytest.importorskip("catboost")
-    features = RNG.integers(0, 256, (4, 20_000), dtype=np.uint8)
-    truth, baseline = (features[0] > 100) & (features[2] < 180), np.full(20_000, -1.0)
-    model = trees.fit(features, truth.astype(float), baseline, 40, 4, seed=0)
-    assert np.mean((baseline + trees.score(model, features) > 0) == truth) > 0.98
 
 
 @pytest.mark.training

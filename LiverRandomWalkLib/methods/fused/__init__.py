@@ -1,1 +1,1 @@
-"""The default method: a net, boosted trees and the walker."""
+"""The default method: two small nets and the walker."""

@@ -1,12 +1,11 @@
-"""The default method: a net at 3 mm, boosted trees near its surface, then the walker in a band."""
+"""The default method: a net at 3 mm, a second at 1.5 mm near its liver, then the walker in a band."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from ...checks import evidence
+from ...checks.evidence import second_liver
+from ...checks.outline import outline_doubts
 from ...core.errors import NoLiverError
 from ...core.options import Options
 from ...core.prediction import Prediction
@@ -15,48 +14,40 @@ from ...core.structures import LESIONS, LIVER
 from ...imaging.filters import sigmoid
 from ...imaging.morphology import components, dilate, fill_holes
 from ...landmarks.overview import Overview
-from ...networks import trees
-from ...networks.description import FusedDescription
-from ...structures.lesions import walk_lesions, without_vessels
+from ...structures.lesions import walk_lesions
 from ...walker.band import sure_seeds, walk_band
 from ...walker.solve import INSIDE
-from .features import Context
+from .boosting import boosted
+from .context import Context
 
+_NO_LIVER = "No liver found. Check that the scan covers the upper abdomen."
+#: There is a liver only if both nets are this sure of this much of it.
+_AGREED_LOGIT, _LEAST_AGREED_ML = 2.0, 30.0
 _SMALLEST_PIECE_ML = 20.0
 #: Given to holes that are filled and crumbs that are dropped: sure enough to become seeds.
 _SETTLED_LOGIT = 4
 
 
 def predict(overview: Overview, options: Options, progress: Progress) -> Prediction:
-    model, net = overview.model, overview.net(subtask(progress, 0.1, 0.5))
-    context = Context.of(overview)
-    scan = context.image.volume
+    model, net = overview.model, overview.net(subtask(progress, 0.1, 0.4))
+    first = Context.of(overview)
+    context = first.refined(overview, subtask(progress, 0.4, 0.75))
+    scan, nets = context.image.volume, [first.liver_logit, *context.other_opinions]
+    if scan.grid.volume_ml(np.minimum.reduce(nets) > _AGREED_LOGIT) < _LEAST_AGREED_ML and context.other_opinions:
+        raise NoLiverError(_NO_LIVER)
 
-    progress("Classifying the surface", 0.55)
-    logit = boosted(context, context.liver_logit, context.surface_band(), model.part("surface"))
-    logit = without_holes_or_crumbs(logit, scan.grid.voxel_ml)
-
-    progress("Random walker", 0.8)
+    progress("Random walker", 0.75)
+    logit = without_holes_or_crumbs(boosted(context, model, "surface"), scan.grid.voxel_ml)
     seeds, probability = sure_seeds(logit), sigmoid(logit)
     liver = walk_band(scan, seeds, [probability, 1 - probability], probability).probability(INSIDE)
 
     def lesions() -> np.ndarray:
-        candidates = boosted(context, context.lesion_logit, context.lesion_band(), model.part("lesion"))
-        return walk_lesions(scan, liver, without_vessels(scan, candidates, context.parenchyma[0]))
+        return walk_lesions(scan, liver, boosted(context, model, "lesion"))
 
-    limits = FusedDescription.of(model.record).limits
-    doubts = evidence.stage_doubts(context.liver_logit, probability, context.image.like(liver), limits)
-    findings = (*evidence.second_liver(net), *doubts)
+    doubts = outline_doubts([*nets, logit], context.image.like(liver), context.description.limits)
+    findings = (*second_liver(net), *doubts)
     logits = {LIVER: logit, LESIONS: context.lesion_logit}
     return Prediction(context.image, logits, {LIVER: liver}, seeds, probability, findings, model.version, lesions)
-
-
-def boosted(context: Context, baseline: np.ndarray, band: np.ndarray, model: Mapping[str, np.ndarray]) -> np.ndarray:
-    """The net's logit, corrected by the trees at the flat indices `band`."""
-    logit = baseline.copy()
-    if len(band):
-        logit.ravel()[band] += trees.score(model, context.features(band))
-    return logit
 
 
 def without_holes_or_crumbs(logit: np.ndarray, voxel_ml: float) -> np.ndarray:
@@ -64,7 +55,7 @@ def without_holes_or_crumbs(logit: np.ndarray, voxel_ml: float) -> np.ndarray:
     found = logit > 0
     labels, sizes = components(found)
     if not sizes.any():
-        raise NoLiverError("No liver found. Check that the scan covers the upper abdomen.")
+        raise NoLiverError(_NO_LIVER)
     solid = fill_holes((sizes >= min(_SMALLEST_PIECE_ML / voxel_ml, sizes.max()))[labels])
     logit = logit.copy()
     logit[dilate(solid & ~found) & solid] = _SETTLED_LOGIT
