@@ -55,7 +55,7 @@ def _whole(cases: list[Labelled], split: int) -> str:
         )
     header = [
         "method",
-        "Dice, held out",
+        "Dice, validation",
         "test",
         "all",
         "lowest",

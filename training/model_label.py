@@ -111,7 +111,7 @@ def cancer_labels(data: Path, model: str | None) -> Iterator[tuple[dict[str, str
         portal = f"unlabelled/{patient.name}/portal.nii.gz"
         labels = portal_labels(scans[portal], livers[portal], outlines.get(portal, {}))
         for ct, liver in livers.items():
-            row = {"ct": ct, "patient": patient.name, "labelled_by": "model"}
+            row = {"ct": ct, "patient": patient.name}
             if portal not in outlines:
                 row["lesions"] = "unlabelled"
             yield row, scans[ct], labels if ct == portal else carried(scans[portal], labels, scans[ct], liver)
@@ -138,7 +138,7 @@ def main() -> None:
             add(row, read(args.data / row["ct"]), read(args.data / row["labels"]).voxels)
     for path in sorted((args.data / "maps" / "lesions").iterdir()):
         rows.append({"labels": str(path.resolve()), "split": "shapes"})
-    table = encode_table(("ct", "labels", "patient", "split", "lesions", "labelled_by"), rows)
+    table = encode_table(("ct", "labels", "patient", "split", "lesions"), rows)
     Output(args.output / "table.csv", overwrite=True).write(table)
 
 

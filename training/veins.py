@@ -138,7 +138,9 @@ def main() -> None:
     # A scan whose veins were labelled for evaluation is not shown at all.
     scans = [case for case in cases if case.split == TRAIN and not case.ct.with_name("veins.nii.gz").exists()]
     donors = [donor for case in cases if case.split == SHAPES for donor in case.shapes()]
-    donors += [donor for case in scans if case.is_model_labelled for donor in PatchSource.of(case.canvas()).donors()]
+    donors += [
+        donor for case in scans if "unlabelled" in case.ct.parts for donor in PatchSource.of(case.canvas()).donors()
+    ]
     real = [scan for case in scans if args.real and case.ct.name != "arterial.nii.gz" and (scan := RealScan.of(case))]
     rng = np.random.default_rng(args.seed)
     scenes = [scene for path in split_maps(args.data)[0] for scene in scenes_of(path, rng)]

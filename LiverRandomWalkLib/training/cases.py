@@ -24,7 +24,7 @@ from .canvas import Canvas
 from .tumours import Donor, donors_of
 
 _COLUMNS = {"ct": ("scan", "image", "path", "input"), "labels": ("label", "mask", "reference")}
-_COLUMNS.update(dict.fromkeys(("patient", "split", "lesions", "labelled_by"), ()))
+_COLUMNS.update(dict.fromkeys(("patient", "split", "lesions"), ()))
 TRAIN, HELD_OUT, SHAPES = "train", "held_out", "shapes"
 _FINEST_MM = 1.2
 
@@ -37,7 +37,6 @@ class Case:
     patient: str
     split: str
     lesions_known: bool
-    is_model_labelled: bool = False
 
     def shapes(self) -> list[Donor]:
         """The lesions of a row that has no scan."""
@@ -74,7 +73,7 @@ def read_cases(table: PathLike, root: PathLike | None = None) -> list[Case]:
         if ct is None or labels is None or not ct.exists() or not labels.exists():
             raise InputError(f"Line {row.line}: the columns 'ct' and 'labels' must both name files that exist.")
         patient, lesions_known = row.text("patient").lower() or str(ct), row.text("lesions").lower() != "unlabelled"
-        case = Case(row.line, ct, labels, patient, split, lesions_known, row.text("labelled_by").lower() == "model")
+        case = Case(row.line, ct, labels, patient, split, lesions_known)
         if any(other.patient == case.patient and (other.split == HELD_OUT) != (split == HELD_OUT) for other in cases):
             raise InputError(f"Line {row.line}: this patient is both trained on and held out. Keep each on one side.")
         cases.append(case)
