@@ -16,7 +16,7 @@ from ..core.patch import Patch, bounds
 from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, NOT_OTHER
 from ..core.volume import Volume
 from ..imaging.hounsfield import working_copy
-from ..imaging.morphology import dilate, erode, outermost, touching
+from ..imaging.morphology import dilate, outermost, touching
 from ..imaging.resample import resample
 from ..io.models import load_net
 from ..networks import unet
@@ -32,7 +32,9 @@ _MARGINS_MM = (42.0, 74.0)
 #: A stroke that agrees with the automatic result holds this much of it against other strokes.
 _SHIELD_MM = 20.0
 #: How much the method's own lesion logit counts in the claim of a lesion stroke.
-_LESION_WEIGHT = 0.3
+_LESION_WEIGHT = 0.7
+#: The net draws lesions too small, most of all from a dab.
+_LESION_BIAS = 1.0
 
 _net = functools.lru_cache(maxsize=1)(functools.partial(load_net, "strokes"))
 
@@ -77,14 +79,13 @@ def _claim(stroke: Stroke, scan: Volume, automatic: Automatic, grid: Grid) -> np
         working_copy(scan, grid).voxels, own, away_mm, ON_LESION if brush == LESIONS else subject, removes, description
     )
     logit = unet.run(description, weights, inputs)["brush"]
-    if brush == LESIONS and automatic.lesions is not None:
+    if brush == LESIONS:
         hint = on_grid(automatic.lesions)
-        logit += _LESION_WEIGHT * hint * np.clip(np.quantile(hint[painted], 0.8) / 2 + 1, 0, 1)
+        is_seen = np.clip(np.quantile(hint[painted], 0.8) / 2 + 1, 0, 1)  # 0 if the method finds nothing there
+        logit += _LESION_BIAS + _LESION_WEIGHT * float(is_seen) * hint
     logit = np.where(painted, FULL, logit.clip(-FULL, FULL))
 
-    # Only a solid correction counts: a film that crept along the surface would shift a good outline.
-    solid = touching(erode(opposed & (logit > 0)) | (dilate(painted) & opposed), painted)
-    reached = dilate(dilate(solid, 3) & opposed & (logit > 0), 2)
+    reached = dilate(touching(opposed & (logit > 0), painted), 2)
     nearness = FULL * (1 - away_mm / (2 * _SHIELD_MM))  # where two claims meet, the nearer stroke wins
     claim = np.where(reached, np.minimum(logit, np.maximum(nearness, FULL / 2)), -FULL)
     if opposed[painted].mean() < 0.5:

@@ -24,8 +24,8 @@ Probabilities = dict[Structure, Patch]
 
 _OUTSIDE_LOGIT = -8.0
 _ERASER_MM = 4.5  # erasing also frees the band beside the erased seeds
-#: The weight of the prior where a claim fades out, and where seeds were erased. There the walker decides.
-_WEAK_TRUST, _NO_TRUST = 0.03, 1e-4
+#: The weight of the prior where seeds were erased. There the walker decides.
+_NO_TRUST = 1e-4
 _BAND = BandParams(beta=150.0)  # with the prior weakened, noise must not wall the walker in
 _LARGE_PIECE = 0.2  # of the largest
 
@@ -128,8 +128,7 @@ class Editor:
             seeds.voxels[(prior > sigmoid(np.array(_BAND.sure_logit))) | (settled & (prior == best))] = numbers[brush]
         for item in (item for item in claims if item.side != ERASER):
             seeds.view(item.stroke.mask.box)[item.stroke.mask.voxels] = numbers[item.side]
-        trust = np.where(reached & (strongest < FULL / 2), np.float32(_WEAK_TRUST), np.float32(1))
-        trust[erased & (strongest < 0)] = _NO_TRUST
+        trust = np.where(erased & (strongest < 0), np.float32(_NO_TRUST), np.float32(1))
         scan = seeds.like(self._hu(box)).volume
         walked = walk_band(scan, seeds.voxels, list(priors.values()), 1 - priors[NOT_LIVER], trust, _BAND)
 

@@ -98,11 +98,12 @@ class TorchNet(nn.Module):
             if name == "head":
                 return self.head_bias.copy_(bias)
             weight, y = self.weights[name], self._product(kind, name, width, x)
-            norm, spread = self.norms[name], y.std((0, 2, 3, 4))
-            norm.weight.copy_(spread)
-            norm.bias.copy_(y.mean((0, 2, 3, 4)) + bias)
+            norm, mean, spread = self.norms[name], y.mean((0, 2, 3, 4)), y.std((0, 2, 3, 4))
             rows = weight.view(-1, width, weight.shape[1])
-            rows *= _SETTLED_NORM / (rows.square().sum(2).mean(0).sqrt()[:, None] + 1e-6)
+            scale = _SETTLED_NORM / (rows.square().sum(2).mean(0).sqrt() + 1e-6)
+            rows *= scale[:, None]
+            statistics = {"running_mean": scale * mean, "running_var": (scale * spread).square()}
+            norm.load_state_dict({"weight": spread, "bias": mean + bias, **statistics}, strict=False)
             return y + bias.view(-1, 1, 1, 1)
 
         unet.topology(self.description, torch.from_numpy(batch).to(self.head_bias), layer, torch.relu_)

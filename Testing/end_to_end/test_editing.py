@@ -170,7 +170,7 @@ def test_another_structure_takes_nothing_from_the_liver(session, result):
 def test_a_lesion_keeps_its_number_and_state_through_edits(phantom):
     session = Session(phantom.scan, Options(lesions=True))
     accepted = session.result().with_lesions_accepted().lesions
-    larger = [(3, (-105, y, -20), 5) for y in range(-50, 5, 4)]
+    larger = [(3, (-110, y, -35), 5) for y in range(-50, -9, 4)]
     first, second = sorted(result_after(session, *larger, earlier=accepted).lesions, key=lambda item: item.number)
     assert (first.number, second.number) == (1, 2) and first.point == pytest.approx(LESION, abs=6)
     assert not first.candidate

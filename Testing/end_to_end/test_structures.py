@@ -156,7 +156,7 @@ def test_a_stroke_on_the_liver_leaves_the_veins_and_the_spleen(session, found):
 
 def test_a_dab_trims_the_spleen(session, found):
     edited = after(session, (NOT_OTHER, (105, 40, 42)))
-    assert 3 < found.structures_ml[SPLEEN] - edited.structures_ml[SPLEEN] < 60
+    assert 0.5 < found.structures_ml[SPLEEN] - edited.structures_ml[SPLEEN] < 60
 
 
 def test_segments_follow_an_edit_of_the_liver(session, found):

@@ -74,8 +74,9 @@ def test_a_ct_from_the_dicom_database_has_its_true_volume(user, phantom, result,
     user.settle()
     user.click(user.panel.main.segment)
     assert user.logic.summary()["liver_ml"] == pytest.approx(result.liver_ml, rel=0.01), user.panel.main.status.text
-    user.paint("Background", (-125, 0, 0))
-    assert 0.9 * result.liver_ml < user.logic.volumetry().total_ml < 0.998 * result.liver_ml
+    before_ml = user.logic.volumetry().total_ml
+    user.paint("Background", (-125, 0, 0), 12)
+    assert 0.9 * before_ml < user.logic.volumetry().total_ml < 0.998 * before_ml
     assert not user.logic.summary()["hand_edited"]
 
 

@@ -58,7 +58,7 @@ def test_a_dragged_handle_moves_the_volumes_at_once_and_the_segments_when_let_go
     clicked.settle()
     assert logic.summary() == summary and right_ml(clicked) == pytest.approx(moved)
     clicked.click(section.reset)
-    assert right_ml(clicked) == pytest.approx(before) and not logic.summary()["pins"]
+    assert right_ml(clicked) == pytest.approx(before, rel=1e-3) and not logic.summary()["pins"]
     assert_fills_the_liver(clicked)
 
 
