@@ -6,6 +6,7 @@ import pytest
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.core.structures import HEPATIC_VEINS, LESIONS, LIVER, PORTAL_VEIN
 from LiverRandomWalkLib.imaging.filters import random_field
+from LiverRandomWalkLib.imaging.partial_volume import thickness_mm
 from LiverRandomWalkLib.imaging.resample import mask_on, resample
 from LiverRandomWalkLib.phantom import LESION
 from Testing.helpers import ball, dice, with_voxels
@@ -54,3 +55,10 @@ def test_thick_slices_give_the_volume_of_thin_ones(data, name):
 def test_the_rim_of_a_real_tumour_in_late_arterial_phase_is_no_hepatic_tree(data):
     result = lib.segment(data / "unlabelled" / "hcctace_007" / "arterial.nii.gz", structures="veins")
     assert HEPATIC_VEINS not in result.segmentation and "hepatic veins are not drawn" in " ".join(result.notes)
+
+
+def test_overlapping_slices_count_at_their_thickness():
+    noise, grid = np.random.default_rng(0).normal(100, 20, (60, 40, 40)), lib.Grid.upright((29, 40, 40), (2, 1, 1))
+    overlapping = np.array([noise[first : first + 4].mean(axis=0) for first in range(0, 57, 2)])
+    assert thickness_mm(lib.Volume(overlapping, grid), 0) == pytest.approx(4, rel=0.1)
+    assert thickness_mm(lib.Volume(noise[:29], grid), 0) == 2

@@ -61,7 +61,7 @@ class Context:
         fine = fine_logits(overview.model, self.image.voxels, region, self.parenchyma[0], progress)
         own = np.where(region, fine["liver"], self.liver_logit)
         liver = _FINE_SHARE * own + (1 - _FINE_SHARE) * self.liver_logit
-        liver = with_lost_rim(liver, self.image.grid.spacing_mm, overview.scan.grid.upright_spacing_mm)
+        liver = with_lost_rim(self.image.like(liver), overview.scan)
         lesion = self.smoothed(fine["lesions"].clip(-SURE_LOGIT, SURE_LOGIT), _LESION_BLUR_MM)
         return Context(self.image, liver, lesion, self.description, (own,))
 
