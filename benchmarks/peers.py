@@ -35,7 +35,7 @@ def _cnn(cases: list[Labelled]) -> str:
         with tempfile.TemporaryDirectory() as folder:
             ct, mask = Path(shutil.copy(case.folder / "ct.nii.gz", folder)), Path(folder, "liver.nii.gz")
             segmenting = (*COMMAND, "segment", ct, "-o", mask)
-            reading = f"import numpy, scipy.ndimage, SimpleITK; SimpleITK.ReadImage({str(ct)!r})"
+            reading = f"import gzip, numpy, scipy.ndimage; gzip.open({str(ct)!r}).read()"
             costs = {
                 "floor: start Python, import, read": process(sys.executable, "-c", reading, repeats=3),
                 "`segment --structures all`": process(*segmenting, "--structures", "all", repeats=5),
