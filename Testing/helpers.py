@@ -34,7 +34,7 @@ def with_voxels(volume, voxels):
 
 
 def ball(grid, centre, radius_mm):
-    points = grid.points(np.indices(grid.shape).reshape(3, -1).T)
+    points = grid.all_points()
     return (np.linalg.norm(points - centre, axis=1) <= radius_mm).reshape(grid.shape)
 
 
@@ -62,3 +62,10 @@ def tilted(scan, degrees=15):
     planes = np.pad(scan.voxels, [(0, 0), (spare, 0), (0, 0)], constant_values=-1000)
     voxels = np.array([ndimage.shift(plane, (-shift * k, 0), order=1, cval=-1000) for k, plane in enumerate(planes)])
     return Volume(voxels, Grid(grid.shape, affine))
+
+
+def whole(masks, *structures):
+    """Those of the structures that a result or a segmentation has, as one mask on its whole grid."""
+    masks = getattr(masks, "segmentation", masks)
+    found = [masks[own].on(masks.grid.box).voxels for own in structures if own in masks]
+    return np.any([np.zeros(masks.grid.shape, bool), *found], axis=0)

@@ -13,8 +13,9 @@ from LiverRandomWalkLib.imaging.morphology import dilate, erode
 from LiverRandomWalkLib.imaging.resample import resample
 from LiverRandomWalkLib.io.masks import read_mask
 from LiverRandomWalkLib.report.slices import contact_sheet
+from training.scans import LEFT_OUT, cava_of
 
-from .scans import LEFT_OUT, Labelled, cava_of, dice, held_out, markdown, test_scans, unseen
+from .scans import Labelled, dice, held_out, markdown, test_scans, unseen
 
 _PHASE_SLICES_MM = 5.0
 _THICK_SLICES_MM = (5.0, 7.5, 10.0)

@@ -37,6 +37,18 @@ def _tumour(depth_mm: float, radius_mm: float, contrast_hu: float) -> Callable[[
     return paint
 
 
+def edge_tumour(canvas: Canvas, radius_mm: float, contrast_hu: float, rng: Rng) -> np.ndarray:
+    """Paint one that reaches the liver's surface, and give its mask."""
+    share = canvas.ramp(_ball_mm(canvas, 12, radius_mm, rng)) * canvas.liver
+    canvas.blend(share, max(canvas.liver_hu + contrast_hu, 15) + 10 * canvas.field(12, rng) + canvas.grain())
+    return share > 0.5
+
+
+def scan_of(canvas: Canvas) -> Volume:
+    hu = np.where(canvas.hu < -215, -1000, canvas.hu)  # the canvas holds air at the working floor
+    return Volume(hu.astype(np.float32), Grid.upright(hu.shape, canvas.spacing_mm))
+
+
 def ascites(canvas: Canvas, rng: Rng) -> None:
     fat = (canvas.hu < 0) & (canvas.hu > -155) & (canvas.depth_mm > -40)
     collar = canvas.ramp(canvas.depth_mm + 6 + 5 * canvas.field(80, rng)) * (canvas.hu < 200)

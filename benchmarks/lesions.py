@@ -14,8 +14,9 @@ from LiverRandomWalkLib.case.session import Session
 from LiverRandomWalkLib.core.options import Options
 from LiverRandomWalkLib.core.patch import bounds
 from LiverRandomWalkLib.core.structures import LESIONS
+from training.scans import LEFT_OUT
 
-from .scans import LEFT_OUT, Labelled, dice, markdown, unseen
+from .scans import Labelled, dice, markdown, unseen
 from .simulated_user import dab, line, plus
 
 MIN_TUMOUR_ML, MIN_STROKE_MM = 5.0, 20.0

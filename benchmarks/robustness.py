@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from LiverRandomWalkLib import Grid, Result, Volume, segment
+from LiverRandomWalkLib import Result, Volume, segment
 from LiverRandomWalkLib.core.structures import LIVER
 from LiverRandomWalkLib.imaging.morphology import largest
-from LiverRandomWalkLib.training.cases import Case
 
-from .conditions import CONDITIONS
+from .conditions import CONDITIONS, scan_of
 from .scans import Labelled, dice, markdown, unseen
 
 WRONG, GOOD, ALLOWED_FALL = 0.92, 0.95, 0.02
@@ -25,18 +24,12 @@ LEAK_ML, _RIM_MM, _NEAR_MM = 10.0, 4.0, 15.0
 def degraded(cases: list[Labelled]) -> Iterator[tuple[str, str, Volume, np.ndarray]]:
     """Each scan's name, a condition, the changed scan and its true liver."""
     for number, case in enumerate(cases):
-        original = Case(0, case.folder / "ct.nii.gz", case.folder / "labels.nii.gz", case.name, "", True).canvas()
+        original = case.canvas()
         for name, change in CONDITIONS.items():
             canvas = dataclasses.replace(original)
             change(canvas, np.random.default_rng(number))
-            canvas.hu = np.where(canvas.hu < -215, -1000, canvas.hu)  # the canvas holds air at the working floor
             if len(canvas.hu) >= 4:
-                yield (
-                    case.name,
-                    name,
-                    Volume(canvas.hu.astype(np.float32), Grid.upright(canvas.hu.shape, canvas.spacing_mm)),
-                    canvas.liver > 0.5,
-                )
+                yield case.name, name, scan_of(canvas), canvas.liver > 0.5
 
 
 def _leak_is_listed(result: Result, truth: np.ndarray) -> list[bool]:
@@ -51,11 +44,13 @@ def _leak_is_listed(result: Result, truth: np.ndarray) -> list[bool]:
 
 
 def run(data: Path, output: Path) -> str:
-    found, leaks = {}, []
+    found, leaks, unlisted = {}, [], list[str]()
     for scan_name, condition, scan, truth in degraded(unseen(data)):
         result = segment(scan)
         found[condition, scan_name] = 0.0 if result.mask is None else dice(result.mask.voxels, truth), result
-        leaks += [] if result.mask is None else _leak_is_listed(result, truth)
+        for is_listed in [] if result.mask is None else _leak_is_listed(result, truth):
+            leaks.append(is_listed)
+            unlisted += [] if is_listed else [f"{scan_name}, {condition} ({result.status})"]
     rows = []
     for condition in CONDITIONS:
         own = [
@@ -80,5 +75,6 @@ def run(data: Path, output: Path) -> str:
         )
         + f"\nResults under Dice {WRONG}: {len(wrong)}, of which `ok`: {len(passed)}{listed}. "
         + f"Whole livers at Dice {GOOD} or more: {len(good)}, of which flagged: {flagged}. "
-        + f"Leaks over {LEAK_ML:.0f} mL: {len(leaks)}, of which among the places to check: {sum(leaks)}.\n"
+        + f"Leaks over {LEAK_ML:.0f} mL: {len(leaks)}, of which among the places to check: {sum(leaks)}. "
+        + f"The others: {'; '.join(unlisted)}.\n"
     )

@@ -11,14 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from LiverRandomWalkLib import Volume, read
-from LiverRandomWalkLib.core.prediction import WORKING_SPACING_MM
-from LiverRandomWalkLib.imaging.resample import resample
-from LiverRandomWalkLib.landmarks.overview import Overview
-from LiverRandomWalkLib.structures.organs import walked
+from LiverRandomWalkLib.training.canvas import Canvas
+from LiverRandomWalkLib.training.cases import Case
 
 ROOT = Path(__file__).parents[1]
-#: The unlabelled patients that no net was trained on.
-LEFT_OUT = ("hcctace_005", "hcctace_011")
 
 
 @dataclass
@@ -37,6 +33,9 @@ class Labelled:
     def labels(self) -> Volume:
         return read(self.folder / "labels.nii.gz")
 
+    def canvas(self) -> Canvas:
+        return Case(0, self.folder / "ct.nii.gz", self.folder / "labels.nii.gz", self.name, "", True).canvas()
+
 
 def from_split(data: Path, split: str) -> list[Labelled]:
     with (ROOT / "training" / "split.csv").open() as stream:
@@ -53,14 +52,6 @@ def test_scans(data: Path) -> list[Labelled]:
 
 def unseen(data: Path) -> list[Labelled]:
     return held_out(data) + test_scans(data)
-
-
-def cava_of(scan: Volume) -> np.ndarray:
-    """The vena cava as the product draws it, on the scan's grid."""
-    logit = Overview(scan).organs.vena_cava
-    if logit is None:
-        return np.zeros(scan.grid.shape, bool)
-    return resample(walked(scan, logit, scan.grid.covering(WORKING_SPACING_MM)).volume, scan.grid).voxels > 0.5
 
 
 def dice(a: np.ndarray, b: np.ndarray) -> float:

@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from benchmarks.scans import LEFT_OUT, cava_of
 from LiverRandomWalkLib import Volume, read, segment
 from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.core.prediction import WORKING_SPACING_MM
@@ -33,6 +32,7 @@ from LiverRandomWalkLib.report.slices import contact_sheet
 
 from .common import HERE
 from .label_organs import labels_path, landmarks, tube_depth, walked
+from .scans import LEFT_OUT, cava_of
 
 #: Above this, values differ from phase to phase.
 _COMMON_HU = (-200.0, 40.0)

@@ -1,51 +1,51 @@
-"""Choose what Zheng et al. leave open, by three-fold cross-validation over the 15 training slices.
+"""Choose what Zheng et al. leave open, by three-fold cross-validation over the training patients.
 
-One setting varies at a time, around the shipped ones. The error is that of the pixel classifier.
+One setting varies at a time, around the shipped ones. The error is that of each pixel classifier.
 """
 
 from __future__ import annotations
 
 import argparse
+import dataclasses
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from LiverRandomWalkLib.methods.texture import adaboost
-from LiverRandomWalkLib.methods.texture.features import TextureParams
 from LiverRandomWalkLib.training import texture
 from LiverRandomWalkLib.training.cases import TRAIN, read_cases
 
 CHOICES: dict[str, list[Any]] = {
-    "window": [5, 7, 9],
-    "glcm_distance": [1, 2],
-    "components": [10, 20, 30],
-    "rounds": [2, 4, 8],
-    "sigmas": [(4.0, 1.0), (2.0, 0.5), (1.0, 0.25)],
+    "components": [40, 60, 100],
+    "rounds": [1, 2, 4],
+    "sigmas": [(1.6, 0.8), (0.8, 0.4)],
+    "penalty": [3.0, 10.0],
 }
+_FOLDS = 3
 
 
-def error(slices: list[tuple[np.ndarray, np.ndarray]], name: str, value: Any) -> float:
-    features = TextureParams(**{name: value}) if hasattr(TextureParams, name) else TextureParams()
-    boosting = adaboost.AdaBoostParams() if hasattr(TextureParams, name) else adaboost.AdaBoostParams(**{name: value})
+def error(classifier: texture.Classifier, by_patient: list[list[texture.Samples]]) -> float:
     errors = []
-    for fold in range(3):
-        rng = np.random.default_rng(fold)
-        model = adaboost.fit(
-            *texture.samples([s for i, s in enumerate(slices) if i % 3 != fold], features, rng, 700), boosting, rng
-        )
-        seen, truth = texture.samples(slices[fold::3], features, rng, 700)
-        errors.append(np.mean((adaboost.probability(model, seen) > 0.5) != truth))
+    for fold in range(_FOLDS):
+        seen = [own for number, samples in enumerate(by_patient) if number % _FOLDS != fold for own in samples]
+        model = texture.fit(classifier, seen, np.random.default_rng(fold))
+        features, truth = texture.table_for(classifier, [samples[0] for samples in by_patient[fold::_FOLDS]])
+        errors.append(np.mean((adaboost.vote(model, features @ model["projection"]) > 0) != truth))
     return float(np.mean(errors))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder with train/")
-    cases = [c for c in read_cases(Path(__file__).with_name("split.csv"), parser.parse_args().data) if c.split == TRAIN]
-    slices = [texture.largest_slice(case) for case in texture.chosen(cases, np.random.default_rng(0))]
-    for name, values in CHOICES.items():
-        print(name, {value: f"{error(slices, name, value):.1%}" for value in values}, flush=True)
+    cases = read_cases(Path(__file__).with_name("split.csv"), parser.parse_args().data)
+    patients, rng = {case.patient: case for case in cases if case.split == TRAIN}, np.random.default_rng(0)
+    by_patient = [texture.samples_of(case, (), rng) for case in patients.values()]
+    for part, classifier in texture.CLASSIFIERS.items():
+        for name, values in CHOICES.items():
+            for value in values:
+                varied = classifier._replace(boosting=dataclasses.replace(classifier.boosting, **{name: value}))
+                print(part, name, value, f"{error(varied, by_patient):.1%}", flush=True)
 
 
 if __name__ == "__main__":

@@ -129,8 +129,7 @@ class Session:
                 progress("Dividing into segments", 0.75)
                 masks, record = self._divided(masks, record, pins or {})
             progress("Measuring", 0.9)
-            with_net = not self.failure and (self.start is not None or METHODS[self.options.method].uses_net)
-            result = measured(self.overview, masks, record, True, edits.get(LESIONS), with_net)
+            result = measured(self.overview, masks, record, True, edits.get(LESIONS), with_net=not self.failure)
         except (InputError, NoLiverError, ConvergenceError) as error:
             return self._failed(str(error))
         if self.start is not None and self.start.approval and _is_same(result, self.start):

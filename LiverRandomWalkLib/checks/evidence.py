@@ -15,6 +15,8 @@ from ..landmarks.overview import Landmarks, NetOutput, Overview
 _SECOND_LIVER_ML = 250.0
 #: The most that an outline of this liver differs from the net's, beyond a rim of one voxel, as a share of its volume.
 _THICK_DIFFERENCE = 0.025
+#: Nor does it differ by more than this in all, which is a Dice of about 0.92.
+_ANY_DIFFERENCE = 0.16
 _BONE_HU = 200.0
 _GAS_HU = -150.0
 _BESIDE_MM = 15.0
@@ -31,11 +33,12 @@ def against_net(liver: Patch, overview: Overview) -> Iterator[Finding]:
     box = union([liver.box, net.liver.box])
     given, found = liver.on(box), net.liver.on(box).voxels
     differing = given.like(erode(given.voxels & ~found) | erode(found & ~given.voxels))
-    if differing.volume_ml > _THICK_DIFFERENCE * net.liver.volume_ml:
-        difference_ml = given.like(given.voxels != found).volume_ml
+    difference_ml, found_ml = given.like(given.voxels != found).volume_ml, net.liver.volume_ml
+    if differing.volume_ml > _THICK_DIFFERENCE * found_ml or difference_ml > _ANY_DIFFERENCE * found_ml:
         text = f"The mask differs by {difference_ml:.0f} mL from the liver that is recognised in this scan."
         advice = "Check that it is of the whole liver, and belongs to this scan and phase."
-        yield Finding(f"{text} {advice}", differing.like(largest(differing.voxels)).middle())
+        worst = differing.voxels if differing.voxels.any() else given.voxels != found
+        yield Finding(f"{text} {advice}", given.like(largest(worst)).middle())
 
 
 def second_liver(net: NetOutput) -> Iterator[Finding]:

@@ -65,7 +65,7 @@ def add_method_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--lesions", action="store_true", help="short for --structures lesions")
     add_structures_argument(parser, "what to find beyond the liver")
     parser.add_argument("--model", metavar="FILE", help="a model made by 'train', in place of the shipped one")
-    parser.add_argument("--alpha", type=float, help="texture: weight of the probability image; 0 is the plain walker")
+    parser.add_argument("--alpha", type=float, help="texture: the probability image's share in the walker's weights")
     parser.add_argument("--beta", type=float, help="texture and anatomy: how strongly edges stop the walker")
 
 

@@ -114,8 +114,10 @@ def run_export(args: argparse.Namespace) -> int:
     from ..case.planning import resect
 
     scan, result, plan = _case_of(args)
+    resection = resect(scan, result, plan=plan) if plan else None
+    del scan  # the writers' libraries take its place in memory
     write(result, args.output, format=args.format, overwrite=args.overwrite, plan=plan)
-    print_result(_judged(result, resect(scan, result, plan=plan) if plan else None))
+    print_result(_judged(result, resection))
     return 0
 
 

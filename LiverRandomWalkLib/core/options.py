@@ -18,7 +18,7 @@ class Method:
     description: str
     options: tuple[str, ...]  # the fields of `Options` that it takes, beyond those that all do
     training_needs: tuple[str, ...] = ()  # the packages that training it needs, if it is trained
-    uses_net: bool = False  # whether its masks are checked against the net at no further cost
+    uses_net: bool = False  # whether its model is also the one that its masks are checked against
 
 
 #: Each name is also a package in `methods`, with a `recipe`, and if it is trained a module in `training`.

@@ -14,7 +14,7 @@ from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, NOT_OTHER, Stru
 from ..core.volume import Volume
 from ..imaging.filters import logit_by_depth, sigmoid
 from ..imaging.hounsfield import working_copy
-from ..imaging.morphology import components, dilate, touching
+from ..imaging.morphology import around_pieces, components, dilate, touching
 from ..walker.band import BandParams, walk_band
 from .claims import FULL, LIVER_BRUSHES, Automatic, claim_of
 from .edits import Stroke
@@ -158,7 +158,7 @@ def _dismiss_candidates(lesions: Patch, strokes: list[Stroke]) -> None:
     dismissed = touching(found, _painted(strokes, lesions, LIVER, NOT_LIVER))
     if dismissed.any():
         dismissed &= ~touching(found, _painted(strokes, lesions, LESIONS))
-        lesions.voxels[dilate(dismissed, 2) & (dismissed | ~found)] = 0
+        lesions.voxels[around_pieces(dismissed, found)] = 0
 
 
 def _painted(strokes: list[Stroke], place: Patch, *brushes: Structure) -> np.ndarray:

@@ -24,9 +24,22 @@ def median3(image: np.ndarray) -> np.ndarray:
     return middle(np.maximum.reduce(thirds(lows)), middle(*thirds(middle(*rows))), np.minimum.reduce(thirds(highs)))
 
 
+def extreme3(image: np.ndarray, extreme: np.ufunc) -> np.ndarray:
+    """The 3 x 3 `np.minimum` or `np.maximum` in each slice: many times faster than `ndimage.minimum_filter`."""
+    padded = np.pad(image, [(0, 0), (1, 1), (1, 1)], mode="edge")
+    rows = extreme(extreme(padded[:, :-2], padded[:, 1:-1]), padded[:, 2:])
+    return extreme(extreme(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
+
+
 def smooth(voxels: np.ndarray, sigma: np.ndarray | Sequence[float]) -> np.ndarray:
     """Gaussian mean with `sigma` in voxels along each axis; near an edge, of the voxels that exist."""
     return apply_matrices(voxels, [_gaussian(np.arange(n), n, s) for n, s in zip(voxels.shape, sigma)])
+
+
+def within_blur(image: np.ndarray, sigma: np.ndarray | Sequence[float], share: float) -> np.ndarray:
+    """Where the smoothed image exceeds a share. Every other voxel is enough for the neighbourhood of an organ."""
+    near = smooth(image[::2, ::2, ::2], np.divide(sigma, 2)) > share
+    return near.repeat(2, 0).repeat(2, 1).repeat(2, 2)[tuple(map(slice, image.shape))]
 
 
 def random_field(shape: Sequence[int], scale: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -57,6 +57,11 @@ def touching(mask: np.ndarray, marked: np.ndarray) -> np.ndarray:
     return keep[labels]
 
 
+def around_pieces(pieces: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Some pieces of a mask with their blurred rims, but nothing of its other pieces."""
+    return dilate(pieces, 2) & (pieces | ~whole)
+
+
 def outermost(mask: np.ndarray) -> np.ndarray:
     """The voxels with a face on the outside, or on the edge of the array."""
     inner = erode(mask)

@@ -20,7 +20,7 @@ from ..networks.description import NetDescription
 from .atomic import Output, blank_seal, sealed
 from .paths import resolved
 
-FORMAT = 3
+FORMAT = 4
 _SHIPPED = Path(__file__).parents[1] / "models"
 
 

@@ -27,6 +27,7 @@ from .ribcage import cage_depth_mm, rib_centroids
 SPACING_MM = (3.0, 3.0, 3.0)
 #: The net is as good as certain beyond this logit.
 SURE_LOGIT = 8.0
+NO_LIVER = "No liver found. Check that the scan covers the upper abdomen."
 _SMALLEST_LIVER_ML = 30.0
 
 
@@ -106,7 +107,7 @@ class Overview:
         if self._net is None:
             self._net = self._run_net(progress)
         if self._net.liver.volume_ml < _SMALLEST_LIVER_ML:
-            raise NoLiverError("No liver found. Check that the scan covers the upper abdomen.")
+            raise NoLiverError(NO_LIVER)
         return self._net
 
     def _run_net(self, progress: Progress) -> NetOutput:

@@ -82,8 +82,8 @@ def run(
         whole[inner] = image
         return whole
 
-    is_dense = region is None or not description.runs_in_region
-    levels = [_Level(padded(True if is_dense or region is None else region, np.bool_(is_dense)))]
+    is_in_region = region is not None and description.runs_in_region
+    levels = [_Level(padded(np.asarray(region), np.False_) if is_in_region else padded(True, np.True_))]
     for _ in description.widths[1:]:
         levels.append(_Level(levels[-1].active))
     done: list[str] = []

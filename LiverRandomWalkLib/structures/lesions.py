@@ -9,7 +9,7 @@ import numpy as np
 from ..core.patch import Patch, bounds
 from ..core.volume import Volume
 from ..imaging.filters import sigmoid
-from ..imaging.morphology import components, dilate, erode, fill_holes, touching
+from ..imaging.morphology import around_pieces, components, dilate, erode, fill_holes, touching
 from ..walker.band import BandParams, walk_band
 from ..walker.solve import INSIDE, OUTSIDE
 
@@ -40,7 +40,7 @@ def without_veins(lesions: Patch, hu: np.ndarray, liver_hu: float, veins: Callab
     if not is_suspect.any():
         return lesions
     is_vein = is_suspect & (np.bincount(numbers[dilate(veins())], minlength=len(sizes)) > _VEIN_SHARE * sizes)
-    return lesions.like(lesions.voxels * ~(dilate(is_vein[numbers], 2) & (is_vein[numbers] | ~inside)))
+    return lesions.like(lesions.voxels * ~around_pieces(is_vein[numbers], inside))
 
 
 def walk_lesions(scan: Volume, liver: np.ndarray, logit: np.ndarray) -> np.ndarray:

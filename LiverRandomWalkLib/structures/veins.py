@@ -12,7 +12,7 @@ from ..core.patch import Patch, bounds
 from ..core.prediction import WORKING_SPACING_MM
 from ..core.segmentation import without
 from ..core.structures import HEPATIC_VEINS, PORTAL_VEIN, Structure
-from ..imaging.filters import sigmoid, smooth
+from ..imaging.filters import sigmoid, within_blur
 from ..imaging.hounsfield import UNENHANCED_HU
 from ..imaging.morphology import dilate, erode, outermost
 from ..imaging.points import PointSearch
@@ -133,8 +133,7 @@ def portal_chance(veins: np.ndarray, portal_logit: np.ndarray) -> np.ndarray:
 
 def reach_of(liver: np.ndarray, offsets_mm: Sequence[np.ndarray]) -> np.ndarray:
     """Where a vein may run: in the liver, and a little way out of it in front of the cava."""
-    near = smooth(liver[::2, ::2, ::2], [_NEAR_LIVER_MM / 2 / WORKING_SPACING_MM[0]] * 3) > 0.08
-    near = near[np.ix_(*(np.arange(n) // 2 for n in liver.shape))]
+    near = within_blur(liver, _NEAR_LIVER_MM / np.array(WORKING_SPACING_MM), 0.08)
     _, backwards_mm, leftwards_mm = offsets_mm
     return dilate(liver > 0.5) | (near & (np.hypot(backwards_mm + _HILUM_MM / 2, leftwards_mm) < _HILUM_MM))
 

@@ -27,15 +27,17 @@ def repaint(canvas: Canvas, rng: np.random.Generator, donors: Sequence[Donor] = 
     reshaping = 0 if keep_shape else 1
     changes = (
         (0.7, _unmeasured_values),
+        (0.12, _wide_ducts),
         (0.7, _enhancement),
         (0.3, _lesion_phase),
         (0.4, _parenchyma),
+        (0.2, _uneven_perfusion),
         (0.12 * reshaping, _spreading_liver),
         (0.2, _like_neighbours),
         (0.5 * reshaping, functools.partial(paint_tumours, donors=donors)),
         (0.18 * reshaping, _ascites),
         (0.1, _effusion),
-        (0.05 * reshaping, _resection),
+        (0.09 * reshaping, _resection),
         (0.15, _lean_patient),
         (0.3, _sharpness),
         (0.75, _noise),
@@ -66,15 +68,32 @@ def _enhancement(canvas: Canvas, rng: np.random.Generator) -> None:
 
 
 def _parenchyma(canvas: Canvas, rng: np.random.Generator) -> None:
-    """The liver alone: arterial phase, fat, iron, patchy cirrhosis."""
-    levels = [rng.uniform(50, 85), rng.uniform(-20, 50), canvas.liver_hu + rng.normal(0, 15)]
-    level = rng.choice(levels, p=[0.4, 0.15, 0.45])
+    """The liver alone: arterial phase, fat, a slim patient's full dose, iron, patchy cirrhosis."""
+    levels = [rng.uniform(50, 85), rng.uniform(-30, 45), rng.uniform(140, 200), canvas.liver_hu + rng.normal(0, 15)]
+    level = rng.choice(levels, p=[0.35, 0.25, 0.1, 0.3])
     tissue = np.clip((canvas.hu + 60) / (max(canvas.liver_hu, 20) + 60), 0, 1)
     share = smooth(canvas.liver, 1.2 / canvas.spacing_mm) * tissue
     vessels = np.maximum(canvas.hu - canvas.liver_hu, 0) * rng.uniform(-0.9, 0.3) * (1 - canvas.lesion)
     patches = rng.uniform(0, 7) * canvas.field(rng.uniform(10, 50), rng)
     canvas.hu = canvas.hu + share * (float(level) - canvas.liver_hu + vessels + patches)
     canvas.liver_hu = float(level)
+
+
+def _uneven_perfusion(canvas: Canvas, rng: np.random.Generator) -> None:
+    """One lobe brighter than another, with no border between them. That is no tumour."""
+    most_hu = 8 + 0.2 * abs(canvas.liver_hu - _UNENHANCED_HU)
+    slope = np.tanh(canvas.field(rng.uniform(90, 160), rng))
+    canvas.hu = canvas.hu + canvas.liver * (canvas.hu > -30) * rng.uniform(0.3, 1) * most_hu * slope
+
+
+def _wide_ducts(canvas: Canvas, rng: np.random.Generator) -> None:
+    """Obstructed bile ducts: tubes of fluid that run beside the vessels of part of the liver. They are no lesions."""
+    parenchyma = (canvas.depth_mm > 3) & (canvas.lesion < 0.1)
+    vessels = parenchyma & (smooth(canvas.hu, 1 / canvas.spacing_mm) > canvas.liver_hu + rng.uniform(18, 35))
+    beside = np.roll(vessels, np.rint(rng.normal(0, 3, 3) / canvas.spacing_mm).astype(int), (0, 1, 2))
+    ducts = np.clip(rng.uniform(2, 5) * smooth(beside, rng.uniform(1, 2) / canvas.spacing_mm) - 0.4, 0, 1)
+    obstructed = np.clip(2 * canvas.field(90, rng) + 0.5, 0, 1)
+    canvas.blend(ducts * obstructed * (parenchyma & ~vessels), rng.uniform(10, 40) + canvas.grain())
 
 
 def _lesion_phase(canvas: Canvas, rng: np.random.Generator) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from ..core.grid import Box
 from ..imaging.filters import random_field, smooth
 
 _CLOSING_MM = 8.0
@@ -39,6 +40,10 @@ class Canvas:
         healthy = hu[inside & (lesion < 0.5)]
         level = float(np.median(healthy)) if healthy.size else 100.0
         return cls(hu, liver, lesion, depth.astype(np.float32), gas.astype(np.float32), spacing_mm, level)
+
+    def crop(self, box: Box) -> Canvas:
+        images = self.hu[box], self.liver[box], self.lesion[box], self.depth_mm[box], self.gas[box]
+        return Canvas(*images, self.spacing_mm, self.liver_hu)
 
     def field(self, scale_mm: float, rng: np.random.Generator) -> np.ndarray:
         return random_field(self.hu.shape, scale_mm / self.spacing_mm, rng)

@@ -123,9 +123,12 @@ def _place(
 
 
 def _metastasis(canvas: Canvas, depth_mm: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Darker than the liver, and often less so towards its rim."""
+    """Darker than the liver, and often less so towards its rim, which may enhance."""
     level_hu = rng.uniform(12, max(canvas.liver_hu - 25, 25))
     fading = 1 - rng.uniform(0, 0.6) * np.exp(-np.maximum(depth_mm, 0) / rng.uniform(2, 8))
+    if rng.random() < 0.25:
+        rim_mm = rng.uniform(0.1, 0.35) * max(float(depth_mm.max()), 0) * (1 + 0.4 * canvas.field(25, rng))
+        fading = fading - rng.uniform(0.6, 1.3) * canvas.ramp(rim_mm - depth_mm) * fading
     return rng.uniform(2, 5 + level_hu / 5) * canvas.field(rng.uniform(5, 18), rng) - level_hu * fading
 
 

@@ -44,7 +44,12 @@ def spacing_gains(spacing_mm: np.ndarray) -> np.ndarray:
 
 
 def zheng_weights(
-    intensity: np.ndarray, probability: np.ndarray, alpha: float, beta: float, gains: float | np.ndarray, floor: float
+    intensity: np.ndarray,
+    probability: np.ndarray,
+    alpha: float,
+    beta: float | np.ndarray,
+    gains: float | np.ndarray,
+    floor: float,
 ) -> EdgeWeights:
     """Zheng et al. 2016, eq. 14, with the intensity scaled to 0..1. Unlike the paper's, they have a floor."""
     return gaussian_weights([(intensity, beta * (1 - alpha)), (probability, beta * alpha)], gains, floor)

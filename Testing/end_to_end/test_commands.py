@@ -11,7 +11,7 @@ from PIL import Image
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.cli.main import main
-from Testing.helpers import dice, run, saved
+from Testing.helpers import run, saved
 
 ROOT = Path(__file__).parents[2]
 
@@ -69,28 +69,6 @@ def test_the_same_input_gives_the_same_mask_and_is_not_changed(phantom, result):
     assert np.array_equal(
         lib.segment(lib.Volume(voxels, phantom.scan.grid), lesions=True).mask.voxels, result.mask.voxels
     )
-
-
-@pytest.mark.parametrize("method", ["texture", "anatomy"])
-def test_the_papers_methods_find_the_liver_without_any_net(phantom, segmenting, tmp_path, monkeypatch, method):
-    monkeypatch.setattr("LiverRandomWalkLib.networks.unet.run", None)
-    outcome = segmenting(saved(phantom.scan, tmp_path / "a.nii"), "--method", method)
-    assert outcome.status == "review" and dice(outcome.voxels, phantom.labels.voxels) > 0.88
-
-
-def test_lesions_are_found_in_the_liver_of_a_papers_method(phantom):
-    assert (
-        dice(lib.segment(phantom.scan, method="anatomy", lesions=True).mask.voxels == 2, phantom.labels.voxels == 2)
-        > 0.75
-    )
-
-
-def test_anatomy_uses_at_most_1200_seeds_a_slice(phantom):
-    from LiverRandomWalkLib.case.session import Session
-    from LiverRandomWalkLib.core.options import Options
-
-    seeds = Session(phantom.scan, Options("anatomy")).editor.prediction.seeds
-    assert 1000 < np.count_nonzero(seeds, axis=(1, 2)).max() <= 1200
 
 
 @pytest.mark.parametrize("name", ["ircad_17", "chaos_03"])

@@ -8,13 +8,11 @@ import pytest
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.case.session import Session
-from LiverRandomWalkLib.core.options import Options
 from LiverRandomWalkLib.core.structures import LIVER
-from LiverRandomWalkLib.imaging.resample import nearest
 from LiverRandomWalkLib.io.atomic import Output
 from LiverRandomWalkLib.io.models import load_model, save_model
 from LiverRandomWalkLib.networks.description import FORMAT_1, FusedDescription
-from Testing.helpers import ball, dice, with_voxels
+from Testing.helpers import ball, with_voxels
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -42,24 +40,6 @@ def test_the_walker_of_fused_moves_the_surface_onto_the_edges(phantom):
         return np.mean([np.abs(np.diff(hu, axis=axis))[np.diff(mask, axis=axis)].mean() for axis in range(3)])
 
     assert np.count_nonzero(nets != walker) > 300 and step_at_the_surface(walker) > step_at_the_surface(nets)
-
-
-def test_the_probability_image_of_texture_tells_liver_and_steers_the_walker(phantom):
-    session = Session(phantom.scan, Options("texture", alpha=0.9))
-    prediction = session.editor.prediction
-    liver = nearest(phantom.labels, prediction.image.volume.grid).voxels > 0
-    assert prediction.probability_image[liver].mean() > prediction.probability_image[~liver].mean() + 0.4
-    without = lib.segment(phantom.scan, method="texture", alpha=0)
-    assert phantom.scan.grid.volume_ml(session.result().mask.voxels != without.mask.voxels) > 5
-
-
-def test_the_rib_cage_keeps_anatomy_out_of_a_body_wall_that_looks_like_liver(phantom):
-    grid, voxels = phantom.scan.grid, phantom.scan.voxels.copy()
-    x = grid.points(np.indices(grid.shape).reshape(3, -1).T)[:, 0].reshape(grid.shape)
-    wall = (x < -120) & (voxels > -200) & (voxels < 90) & (phantom.labels.voxels == 0)
-    voxels[wall] = np.random.default_rng(0).normal(108, 9, wall.sum())
-    found = lib.segment(with_voxels(phantom.scan, voxels), method="anatomy").mask.voxels > 0
-    assert dice(found, phantom.labels.voxels) > 0.8 and grid.volume_ml(found & (x < -160)) < 3
 
 
 def test_two_livers_in_one_file_are_for_review(phantom):

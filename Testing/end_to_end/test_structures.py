@@ -27,7 +27,7 @@ from LiverRandomWalkLib.core.structures import (
 )
 from LiverRandomWalkLib.phantom import HEPATIC_TIPS, HILUM, OUTLET, PORTAL_TIPS
 from Testing.dicom_files import write_series
-from Testing.helpers import AXIS_ORDERS, ball, dice, reordered, run, saved, with_voxels
+from Testing.helpers import AXIS_ORDERS, ball, dice, reordered, run, saved, whole, with_voxels
 
 KEYS = {*(f"segment_{n}" for n in range(1, 9)), "portal_vein", "hepatic_veins", "vena_cava", "spleen"}
 
@@ -40,11 +40,6 @@ def session(phantom):
 @pytest.fixture(scope="module")
 def found(session):
     return session.result()
-
-
-def whole(masks, structure):
-    masks = getattr(masks, "segmentation", masks)
-    return masks[structure].on(masks.grid.box).voxels if structure in masks else np.zeros(masks.grid.shape, bool)
 
 
 def along(start, tip, share):

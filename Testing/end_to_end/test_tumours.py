@@ -9,12 +9,7 @@ from LiverRandomWalkLib.imaging.filters import random_field
 from LiverRandomWalkLib.imaging.partial_volume import thickness_mm
 from LiverRandomWalkLib.imaging.resample import mask_on, resample
 from LiverRandomWalkLib.phantom import LESION
-from Testing.helpers import ball, dice, with_voxels
-
-
-def whole(result, *structures):
-    masks = result.segmentation
-    return np.any([masks[own].on(masks.grid.box).voxels for own in structures if own in masks], axis=0)
+from Testing.helpers import ball, dice, whole, with_voxels
 
 
 def with_cancer(phantom, level_hu, vessels_hu):

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from LiverRandomWalkLib import Grid, Volume
 from LiverRandomWalkLib.imaging import morphology
-from LiverRandomWalkLib.imaging.filters import median3, smooth
+from LiverRandomWalkLib.imaging.filters import extreme3, median3, smooth
 from LiverRandomWalkLib.imaging.resample import nearest, resample
 from Testing.helpers import AXIS_ORDERS, ball, reordered
 
@@ -27,7 +27,7 @@ def random_grid(seed, oblique=False, uneven=False):
 
 
 def ramp(grid):
-    return (grid.points(np.indices(grid.shape).reshape(3, -1).T) @ SLOPE).reshape(grid.shape)
+    return (grid.all_points() @ SLOPE).reshape(grid.shape)
 
 
 @given(SEEDS, st.booleans(), st.booleans())
@@ -85,3 +85,9 @@ def test_fast_filters_equal_scipys(seed):
     assert smooth(image, (1, 1, 1))[4, 5, 6] == pytest.approx(
         ndimage.gaussian_filter(image, 1, radius=3)[4, 5, 6], abs=1e-5
     )
+
+
+def test_the_fast_extremes_equal_scipys():
+    image = np.random.default_rng(0).random((3, 9, 11))
+    assert np.array_equal(extreme3(image, np.minimum), ndimage.minimum_filter(image, (1, 3, 3)))
+    assert np.array_equal(extreme3(image, np.maximum), ndimage.maximum_filter(image, (1, 3, 3)))

@@ -80,8 +80,8 @@ def test_adaboost_gives_graded_probabilities_with_a_falling_sigma():
     pytest.importorskip("sklearn")
     features = RNG.normal(size=(3, 4000)).astype(np.float32)
     truth = np.linalg.norm(features, axis=0) + RNG.normal(0, 0.1, 4000) > 1.5
-    model = adaboost.fit(features, truth, adaboost.AdaBoostParams(components=3, rounds=4, samples=300), RNG)
-    chance = adaboost.probability(model, features)
+    model = adaboost.fit(features.T, truth, np.ones(3), adaboost.AdaBoostParams(components=3, samples=300), RNG)
+    chance = (adaboost.vote(model, features.T @ model["projection"]) + 1) / 2
     assert (
         np.mean((chance > 0.5) == truth) > 0.9
         and len(np.unique(chance)) > 4

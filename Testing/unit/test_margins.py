@@ -26,7 +26,7 @@ class Case:
         affine[:3, :3] = Rotation.random(random_state=seed).as_matrix() * spacing
         affine[:3, 3] = -affine[:3, :3] @ (shape / 2)
         self.grid, self.voxel_mm = Grid(tuple(shape), affine), spacing.max()
-        self.points = self.grid.points(np.indices(shape).reshape(3, -1).T).reshape(*shape, 3)
+        self.points = self.grid.all_points().reshape(*shape, 3)
         self.liver = np.linalg.norm(self.points / (60, 50, 45), axis=-1) < 1
         self.numbers = self.liver * (1 + (self.points > 0) @ (1, 2, 4))
         centres = np.array([(-28, -12, 0), (26, 14, 4), (4, -20, 20), (-2, 20, -20)]) + random.uniform(-4, 4, (4, 3))

@@ -132,7 +132,7 @@ def test_markups_in_ras_and_bad_ones(tmp_path):
 @pytest.mark.parametrize("order", AXIS_ORDERS[::9])
 def test_a_lesions_diameter_is_axial(order):
     grid = Grid.upright((40, 50, 50), (2, 0.8, 0.8), (-20, -20, -40))
-    x, y, z = grid.points(np.indices(grid.shape).reshape(3, -1).T).T
+    x, y, z = grid.all_points().T
     egg = (((x + y) / 15) ** 2 / 2 + ((x - y) / 8) ** 2 / 2 + (z / 30) ** 2 <= 1).reshape(grid.shape)
     (lesion,) = measure_lesions({LESIONS: Patch.of(reordered(Volume(egg, grid), *order))}, (), new_are_candidates=True)
     assert (

@@ -106,9 +106,9 @@ class SettingsSection(Section):
         self.method = self.choice("Method:", described, "method", {name: name for name in METHODS})
         self.lesions = self.switch("Find lesion candidates", "Mark what may be lesions. It is no diagnosis.", "lesions")
         self.groups = {name: self.tickBox(f"Find the {name}", "After the liver.", self.onGroups) for name in ANATOMY}
-        alphaTip = "The weight of the probability image. 0 is the plain walker."
+        alphaTip = "The share of the probability image in the walker's weights."
         self.alpha = self.number("Alpha:", alphaTip, "alpha", (-0.01, 1), 2)
-        self.beta = self.number("Beta:", "How strongly edges stop the walker.", "beta", (-1, 5000), 0)
+        self.beta = self.number("Beta:", "How strongly edges stop the walker.", "beta", (-1, 20000), 0)
         self.model = self.path("Model:", "One that you trained; empty for the shipped one.", ctk.ctkPathLineEdit.Files)
         self.model.connect("currentPathChanged(QString)", self.acting(self.takeModel))
         self.bind("model", lambda path: setattr(self.model, "currentPath", path or ""))

@@ -2,54 +2,40 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
+from scipy import ndimage
 
-from ...imaging.morphology import dilate, erode, fill_holes, touching
+from ...imaging.morphology import dilate
 from ...walker.solve import INSIDE, OUTSIDE
 
-IN_LESION = 3  # the walker's third label
+#: Half for the liver, and half for the rest.
+MOST_SEEDS = 1200
+#: The walker decides from this far inside the last outline to this far outside it.
+INSET_MM, GROWTH_MM = 3.0, 12.0
+#: What lay about twice this deep in the last outline is a lesion or a vessel, however unlike the liver it is.
+_ENCLOSED_MM = 5.0
+_LEFT_OUT = -1
 
 
-@dataclass(frozen=True)
-class PropagationParams:
-    max_seeds: int = 1200  # half for the liver and its lesions, half for the rest
-    #: In pixels: how deep liver seeds lie in the last outline, and how far the liver may grow beyond it.
-    inset: int = 1
-    growth: int = 14
-    #: In standard deviations of the liver.
-    like: float = 2.3
-    unlike: float = 10.0
-    lesion: float = 4.0
-    lesion_radius: int = 3
+def settled_regions(
+    previous: np.ndarray, like: np.ndarray, unlike: np.ndarray, spacing_mm: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where this slice is taken to be liver, and where background. A band is left between them."""
+
+    def blurred(sigma_mm: float) -> np.ndarray:
+        return ndimage.gaussian_filter(previous.astype(np.float32), sigma_mm / spacing_mm, truncate=3)
+
+    # One sigma inside a straight edge the blurred mask is 0.84, and two sigmas outside it is 0.025.
+    liver = (blurred(INSET_MM) > 0.84) & like
+    return liver, ((blurred(GROWTH_MM / 2) < 0.025) | (unlike & (blurred(_ENCLOSED_MM) < 0.95))) & ~liver
 
 
-def seeds_from(
-    previous: np.ndarray, deviation: np.ndarray, allowed: np.ndarray, not_fat: np.ndarray, params: PropagationParams
-) -> np.ndarray:
-    """`deviation` is each pixel's difference from the liver's mean in standard deviations.
-
-    Thick patches of unlike soft tissue that the last outline held, and that liver mostly surrounds,
-    are seeded as lesions, so that the envelope keeps them.
-    """
-    like, unlike = (np.abs(deviation) < params.like) & allowed, np.abs(deviation) > params.unlike
-    liver = erode(previous) & erode(like, params.inset)
-    reach = dilate(touching(like & dilate(previous, params.growth), liver), 2) & dilate(previous, params.growth)
-    enclosed = fill_holes(erode(dilate(like & reach, 3), 3)) & not_fat
-    lesion = erode((np.abs(deviation) > params.lesion) & enclosed & previous, params.lesion_radius)
-    background = ((unlike | ~reach) & ~enclosed & ~(erode(previous, 4) & not_fat)) | ~allowed | ~not_fat
-    # Seeds do most good near the boundary, so only there are they drawn.
-    half = params.max_seeds // 2
-    seeds = np.zeros(previous.shape, np.uint8)
-    seeds.ravel()[_spread(background & dilate(~background, 2), half)] = OUTSIDE
-    lesion_seeds = _spread(lesion, half // 6)
-    rim = _spread(liver & ~erode(liver, 2), 3 * (half - len(lesion_seeds)) // 4)
-    seeds.ravel()[lesion_seeds] = IN_LESION
-    seeds.ravel()[np.concatenate([rim, _spread(erode(liver, 2), half - len(lesion_seeds) - len(rim))])] = INSIDE
+def seeds_around_band(liver: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """The seeds line the band, where alone they have a say. The rest of both regions is left out of the graph."""
+    seeds = np.where(liver | background, _LEFT_OUT, 0).astype(np.int8)
+    beside_band = dilate(seeds == 0)
+    for label, region in ((INSIDE, liver), (OUTSIDE, background)):
+        pixels = np.flatnonzero(region & beside_band)
+        evenly = np.linspace(0, len(pixels) - 1, min(len(pixels), MOST_SEEDS // 2)).astype(int)
+        seeds.ravel()[pixels[evenly]] = label
     return seeds
-
-
-def _spread(mask: np.ndarray, count: int) -> np.ndarray:
-    """At most `count` flat indices of the mask, scattered but always the same."""
-    return np.random.default_rng(0).permutation(np.flatnonzero(mask))[:count]

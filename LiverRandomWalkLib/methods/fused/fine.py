@@ -7,7 +7,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.prediction import WORKING_SPACING_MM
 from ...core.progress import Progress, silent
-from ...imaging.filters import smooth
+from ...imaging.filters import within_blur
 from ...io.models import Model
 from ...networks import unet
 from ...networks.description import FusedDescription, NetDescription
@@ -20,8 +20,7 @@ _CONTRAST_SCALE_HU = 50.0
 
 def near_liver(liver: np.ndarray) -> np.ndarray:
     """Where the net runs, given the probability of liver on the working grid."""
-    near = smooth(liver[::2, ::2, ::2], _BLUR_MM / 2 / np.array(WORKING_SPACING_MM)) > _LEAST_SHARE
-    return near.repeat(2, 0).repeat(2, 1).repeat(2, 2)[tuple(map(slice, liver.shape))]
+    return within_blur(liver, _BLUR_MM / np.array(WORKING_SPACING_MM), _LEAST_SHARE)
 
 
 def fine_inputs(hu: np.ndarray, liver_hu: float, description: NetDescription) -> list[np.ndarray]:

@@ -13,14 +13,13 @@ from ...core.progress import Progress, subtask
 from ...core.structures import LESIONS, LIVER
 from ...imaging.filters import sigmoid
 from ...imaging.morphology import components, dilate, fill_holes
-from ...landmarks.overview import Overview
+from ...landmarks.overview import NO_LIVER, Overview
 from ...structures.lesions import walk_lesions
 from ...walker.band import sure_seeds, walk_band
 from ...walker.solve import INSIDE
 from .boosting import boosted
 from .context import Context
 
-_NO_LIVER = "No liver found. Check that the scan covers the upper abdomen."
 #: There is a liver only if both nets are this sure of this much of it.
 _AGREED_LOGIT, _LEAST_AGREED_ML = 2.0, 30.0
 _SMALLEST_PIECE_ML = 20.0
@@ -34,7 +33,7 @@ def predict(overview: Overview, options: Options, progress: Progress) -> Predict
     context = first.refined(overview, subtask(progress, 0.4, 0.75))
     scan, nets = context.image.volume, [first.liver_logit, *context.other_opinions]
     if scan.grid.volume_ml(np.minimum.reduce(nets) > _AGREED_LOGIT) < _LEAST_AGREED_ML and context.other_opinions:
-        raise NoLiverError(_NO_LIVER)
+        raise NoLiverError(NO_LIVER)
 
     progress("Random walker", 0.75)
     logit = without_holes_or_crumbs(boosted(context, model, "surface"), scan.grid.voxel_ml)
@@ -55,7 +54,7 @@ def without_holes_or_crumbs(logit: np.ndarray, voxel_ml: float) -> np.ndarray:
     found = logit > 0
     labels, sizes = components(found)
     if not sizes.any():
-        raise NoLiverError(_NO_LIVER)
+        raise NoLiverError(NO_LIVER)
     solid = fill_holes((sizes >= min(_SMALLEST_PIECE_ML / voxel_ml, sizes.max()))[labels])
     logit = logit.copy()
     logit[dilate(solid & ~found) & solid] = _SETTLED_LOGIT

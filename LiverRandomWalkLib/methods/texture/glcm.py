@@ -1,6 +1,8 @@
-"""Statistics of the grey-level co-occurrence matrix in a window around every pixel (Zheng et al., eq. 4)."""
+"""Statistics of the grey-level co-occurrence matrix in a window around each pixel (Zheng et al., eq. 4)."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,6 +10,7 @@ STATISTICS = (
     *("energy", "contrast", "correlation", "homogeneity", "entropy", "autocorrelation", "dissimilarity"),
     *("cluster shade", "cluster tendency", "maximum probability", "variance", "sum mean"),
 )
+#: From a pixel to the other of its pair, in rows and columns.
 DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
 
 
@@ -22,19 +25,28 @@ def window_sums(images: np.ndarray, height: int, width: int) -> np.ndarray:
     return sums
 
 
-def glcm_features(image: np.ndarray, window: int, distance: int, levels: int) -> np.ndarray:
-    """`STATISTICS` of the symmetric, normalised matrix for each of `DIRECTIONS`. The window is 15 at most."""
-    grey = np.pad(np.minimum(image * levels, levels - 1).astype(np.uint8), window // 2, mode="edge")
-    low, high = np.triu_indices(levels)
-    features = []
-    for row, column in np.array(DIRECTIONS) * distance:
-        height, width = grey.shape[0] - row, grey.shape[1] - abs(column)
-        a, b = grey[:height, max(-column, 0) :][:, :width], grey[row:, max(column, 0) :][:, :width]
-        pair = np.minimum(a, b) * np.uint8(levels) + np.maximum(a, b)
-        is_pair = (pair == (low * levels + high).astype(np.uint8)[:, None, None]).view(np.uint8)
-        counts = window_sums(is_pair, window - row, window - abs(column)).reshape(len(low), -1)
-        features += _statistics(counts.astype(np.float32) / int((window - row) * (window - abs(column))), low, high)
-    return np.array(features).reshape(-1, *image.shape)
+def glcm_features(
+    levels: np.ndarray, count: int, window: int, at: np.ndarray, offsets: Sequence[Sequence[int]] = DIRECTIONS
+) -> np.ndarray:
+    """`STATISTICS` of the symmetric, normalised matrix of all pairs at these offsets, for the pixels `at`.
+
+    `levels` holds whole numbers under `count`, which is 16 at most. The window is 15 at most.
+    """
+    levels = np.pad(levels.astype(np.uint8), window // 2, mode="edge")
+    low, high = np.triu_indices(count)
+    codes, counts = (low * count + high).astype(np.uint8)[:, None, None], np.zeros((len(low), *at.shape), np.uint16)
+    for row, column in offsets:
+        height, width = levels.shape[0] - row, levels.shape[1] - abs(column)
+        a, b = levels[:height, max(-column, 0) :][:, :width], levels[row:, max(column, 0) :][:, :width]
+        pair = np.minimum(a, b) * np.uint8(count) + np.maximum(a, b)
+        counts += window_sums((pair == codes).view(np.uint8), window - row, window - abs(column))
+    pairs = sum(int((window - row) * (window - abs(column))) for row, column in offsets)
+    return np.array(_statistics(picked(counts, at) / np.float32(pairs), low, high))
+
+
+def picked(images: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """A row for each image, and a column for each pixel of the mask."""
+    return images.reshape(len(images), -1).take(np.flatnonzero(at), axis=1)
 
 
 def _statistics(shares: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:

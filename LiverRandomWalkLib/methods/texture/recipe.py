@@ -1,4 +1,4 @@
-"""Zheng et al. 2016: a probability image from texture steers a walker between histogram seeds.
+"""Zheng et al. 2016: texture gives a probability image, which chooses the seeds and steers the walker.
 
 The features are 2D, as in the paper; the walker is 3D. docs/methods.md lists each departure.
 """
@@ -8,75 +8,60 @@ from __future__ import annotations
 import numpy as np
 
 from ...core.options import Options
-from ...core.patch import Patch, bounds
+from ...core.patch import Patch
 from ...core.prediction import Prediction
 from ...core.progress import Progress, silent, subtask
 from ...imaging.filters import median3, smooth
 from ...imaging.hounsfield import windowed, working_copy
-from ...imaging.morphology import dilate
 from ...io.models import Model, load_model
 from ...landmarks.overview import Overview
-from ...walker.solve import INSIDE, OUTSIDE, walk
+from ...landmarks.peak import liver_peak_hu
+from ...walker.solve import INSIDE, walk
 from ...walker.weights import spacing_gains, zheng_weights
-from ..masks import PAPER_SPACING_MM, paper_prediction
-from . import adaboost
-from .features import TextureParams, texture_features
-from .seeds import histogram_seeds, liver_peak_hu
-
-ALPHA = 0.1
-BETA = 150.0
-_MARGIN_MM = 45.0  # around the liver's seeds; the rest of the scan is background
-_LIVER_GREY_HU = 60.0  # where the liver's peak is put: grey level 140 of the abdominal window
-_MIN_WEIGHT = 1e-6
+from ..masks import PAPER_SPACING_MM, Walked, paper_prediction
+from .one_window import is_of_one_window, seeded_by_histogram
+from .probability import probability_image
+from .seeds import Seeded, gated_seeds
 
 
 def predict(overview: Overview, options: Options, progress: Progress) -> Prediction:
     model = load_model(options.model, "texture")
-    progress("Denoising", 0)
-    image, grey, seeds = seeded(overview)
-    probability = probability_image(grey, seeds, model, subtask(progress, 0.1, 0.85))
-    progress("Random walker", 0.85)
-    alpha, beta = (ALPHA if options.alpha is None else options.alpha), (BETA if options.beta is None else options.beta)
-    liver = walked(grey, probability, seeds, alpha, beta, subtask(progress, 0.85, 1))
-    return paper_prediction(image, probability, seeds, liver, options, model.version)
+    given = seeded(overview, model, subtask(progress, 0, 0.9))
+    progress("Random walker", 0.9)
+    liver = walked(given, options.alpha, options.beta, subtask(progress, 0.9, 1))
+    outcome = Walked(given.grey.like(liver), given.seeds, given.probability, given.body, given.peak_hu)
+    return paper_prediction(overview, outcome, options, model.version)
 
 
-def denoised(overview: Overview) -> tuple[Patch, float]:
-    """The body on the working grid, and the liver's peak in its histogram."""
+def prepared(overview: Overview) -> tuple[Patch, Patch, float]:
+    """The body on the working grid, a denoised copy, and the liver's peak in its histogram."""
     grid = overview.scan.grid.covering(PAPER_SPACING_MM)
     box = overview.landmarks.body_box(grid)
-    hu = smooth(median3(working_copy(overview.scan, grid.crop(box)).voxels), (0.5, 0.8, 0.8))
-    on_the_right = np.arange(hu.shape[2]) < hu.shape[2] / 2
-    return Patch(hu, grid, box), liver_peak_hu(hu[:, ::2, ::2], on_the_right[::2], np.array([3.0, 3, 3]))
+    body = Patch(working_copy(overview.scan, grid.crop(box)).voxels, grid, box)
+    denoised = body.like(smooth(median3(body.voxels), (0.5, 0.8, 0.8)))
+    coarse = denoised.voxels[:, ::2, ::2]
+    peak_hu = liver_peak_hu(coarse, np.arange(coarse.shape[2]) < coarse.shape[2] / 2, grid.spacing_mm * [1, 2, 2])
+    return body, denoised, peak_hu
 
 
-def grey_levels(hu: np.ndarray, peak_hu: float) -> np.ndarray:
-    """T, from 0 to 1, with the liver at the grey level that the paper expects of it."""
-    return windowed(hu - peak_hu + _LIVER_GREY_HU)
-
-
-def seeded(overview: Overview) -> tuple[Patch, np.ndarray, np.ndarray]:
-    """The denoised scan around the liver's seeds, its grey levels, and the seeds."""
-    body, peak_hu = denoised(overview)
-    seeds = histogram_seeds(body.voxels, peak_hu, body.grid.spacing_mm)
-    near = bounds(seeds == INSIDE, _MARGIN_MM / body.grid.spacing_mm)
-    return body.crop(near), grey_levels(body.voxels[near], peak_hu), seeds[near]
-
-
-def probability_image(grey: np.ndarray, seeds: np.ndarray, model: Model, progress: Progress = silent) -> np.ndarray:
-    """Section 2.1. Deep in the background's seeds no weight depends on it, so there it stays 0."""
-    params, machines = TextureParams(*model.arrays["features/params"].tolist()), model.part("adaboost")
-    needed = dilate(seeds != OUTSIDE)
-    image = np.zeros(grey.shape, np.float32)
-    for k, plane in enumerate(grey):
-        progress("Classifying texture", k / len(grey))
-        image[k][needed[k]] = adaboost.probability(machines, texture_features(plane, params)[:, needed[k]])
-    return image
+def seeded(overview: Overview, model: Model, progress: Progress = silent) -> Seeded:
+    """Sections 2.1 and 2.2."""
+    progress("Denoising", 0)
+    body, denoised, peak_hu = prepared(overview)
+    if is_of_one_window(model):
+        return seeded_by_histogram(denoised, peak_hu, model, progress)
+    probability = probability_image(body, peak_hu, model, progress)
+    seeds = gated_seeds(denoised.view(probability.box), peak_hu, probability.voxels)
+    return Seeded(probability.like(windowed(body.view(probability.box))), probability.voxels, seeds, body, peak_hu)
 
 
 def walked(
-    grey: np.ndarray, probability: np.ndarray, seeds: np.ndarray, alpha: float, beta: float, progress: Progress = silent
+    given: Seeded, alpha: float | None = None, beta: float | None = None, progress: Progress = silent
 ) -> np.ndarray:
-    """Eqs. 14 to 16."""
-    weights = zheng_weights(grey, probability, alpha, beta, spacing_gains(np.array(PAPER_SPACING_MM)), _MIN_WEIGHT)
-    return walk(weights, seeds, progress=progress).probability(INSIDE)
+    """Eqs. 14 to 16. Without `alpha` or `beta`, they are those that suit the model."""
+    own, gains = given.walker, spacing_gains(given.grey.grid.spacing_mm)
+    betas = (own.beta if beta is None else beta) * np.array([own.beta_between_slices, 1, 1])
+    weights = zheng_weights(
+        given.grey.voxels, given.probability, own.alpha if alpha is None else alpha, betas, gains, own.floor
+    )
+    return walk(weights, given.seeds, progress=progress).probability(INSIDE)

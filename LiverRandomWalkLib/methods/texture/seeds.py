@@ -1,54 +1,48 @@
-"""Seeds from the liver's peak in the histogram (Zheng et al. 2016, section 2.2)."""
+"""Seeds from the liver's peak in the histogram (Zheng et al. 2016, section 2.2) and the probability image."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
-from scipy import ndimage
 
 from ...core.errors import NoLiverError
-from ...imaging.filters import smooth
-from ...imaging.morphology import dilate, erode, fill_holes, largest
+from ...core.patch import Patch
+from ...imaging.morphology import erode, fill_holes, largest
 from ...walker.solve import INSIDE, OUTSIDE
 
-_BELOW_HU = 39.0  # s1
-_ABOVE_HU = 26.0  # s2
-#: Beyond s2 by this much is background too; eq. 13 would leave bone and kidney without seeds.
-_FAR_ABOVE_HU = 40.0
-#: Each pair is for a liver at these two levels. A bright one has brighter vessels, and fewer neighbours like it.
-_LEVELS_HU = (85.0, 120.0)
-#: Holes in the thresholded liver that are at most this far above s2 are its vessels.
-_VESSEL_HU = (20.0, 150.0)
-#: The erosion that parts the liver from its neighbours, as the width of a Gaussian that must fit inside.
-_EROSION_MM = (6.0, 4.0)
-#: How many pixels the chosen component grows back, within a light erosion.
-_REGROWTH = 10
+BELOW_HU = 39.0  # s1
+ABOVE_HU = 26.0  # s2
+#: The probability that a seed needs for its label where eq. 13 agrees, and where it does not, as in a tumour.
+_LIKELY, _SURE = 0.8, 0.94
 
 
-def liver_peak_hu(hu: np.ndarray, region: np.ndarray, spacing_mm: np.ndarray) -> float:
-    """The last strong peak among the voxels of `region` that lie deep in even soft tissue."""
-    mean = smooth(hu, 6 / spacing_mm)
-    unevenness = smooth(np.abs(hu - mean), 6 / spacing_mm) / (np.abs(mean) + 100)
-    soft = region & (mean > 10) & (mean < 260)
-    if np.count_nonzero(soft) < 100:
-        raise NoLiverError("No liver found: the scan shows no soft tissue on the right.")
-    even = soft & (unevenness <= np.quantile(unevenness[soft], 0.15))
-    counts = ndimage.gaussian_filter1d(np.histogram(hu[even], np.arange(-0.5, 301))[0].astype(float), 4)
-    return float(np.flatnonzero((counts == ndimage.maximum_filter1d(counts, 15)) & (counts >= 0.4 * counts.max()))[-1])
+@dataclass(frozen=True)
+class WalkerParams:
+    alpha: float = 0.03
+    beta: float = 3000.0
+    beta_between_slices: float = 0.25  # as a share of beta: they are twice as far apart as pixels
+    floor: float = 5e-3
 
 
-def histogram_seeds(hu: np.ndarray, peak_hu: float, spacing_mm: np.ndarray) -> np.ndarray:
-    """Eq. 13, eroded. The liver's seeds are the largest 3D component."""
-    low, high = peak_hu - _BELOW_HU, peak_hu + _ABOVE_HU
-    vessel_hu = np.interp(peak_hu, _LEVELS_HU, _VESSEL_HU)
-    erosion_mm = np.interp(peak_hu, _LEVELS_HU, _EROSION_MM)
-    like = (hu > low) & (hu < high)
-    solid = fill_holes(like, in_plane=True) & (hu > low) & (hu < high + vessel_hu)
-    liver = largest(smooth(solid, erosion_mm / spacing_mm) > 0.99)
+@dataclass(frozen=True, eq=False)
+class Seeded:
+    """All that the walker is given. The two arrays lie where `grey` does."""
+
+    grey: Patch  # T of eq. 14, from 0 to 1
+    probability: np.ndarray
+    seeds: np.ndarray
+    body: Patch  # the scan in Hounsfield units
+    peak_hu: float | None  # None if it is not to be used again
+    walker: WalkerParams = WalkerParams()
+
+
+def gated_seeds(denoised_hu: np.ndarray, peak_hu: float, probability: np.ndarray) -> np.ndarray:
+    """Eq. 13 where the probability image agrees, eroded. The liver's seeds are the largest 3D component."""
+    like = (denoised_hu > peak_hu - BELOW_HU) & (denoised_hu < peak_hu + ABOVE_HU)
+    liver = erode((like & (probability > _LIKELY)) | (probability > _SURE), 1, (1, 2))
+    liver &= largest(fill_holes(liver, in_plane=True))
+    background = erode((~like & (1 - probability > _LIKELY)) | (1 - probability > _SURE), 1, (1, 2))
     if not liver.any():
-        raise NoLiverError("No liver found: no large region has the intensity of the histogram's peak.")
-    room = smooth(like, 2 / spacing_mm) > 0.97
-    for step in range(_REGROWTH):
-        liver |= dilate(liver, 1, (0, 1, 2) if step % 2 else (1, 2)) & room
-    unlike = erode((hu < low) | (hu > high + _FAR_ABOVE_HU), 1, (1, 2))
-    background = unlike & ~fill_holes(dilate(liver, 1, (1, 2)), in_plane=True)
+        raise NoLiverError("No liver found: no large region has its texture. Try the method 'fused'.")
     return np.select([liver, background], [INSIDE, OUTSIDE]).astype(np.uint8)
