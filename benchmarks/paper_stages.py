@@ -21,6 +21,7 @@ from LiverRandomWalkLib.methods.texture.one_window import histogram_seeds
 from LiverRandomWalkLib.methods.texture.recipe import prepared, seeded, walked
 from LiverRandomWalkLib.methods.texture.seeds import Seeded
 from LiverRandomWalkLib.training import texture as training
+from LiverRandomWalkLib.training.appearance import repaint
 from LiverRandomWalkLib.training.canvas import Canvas
 from LiverRandomWalkLib.training.cases import TRAIN, read_cases
 from LiverRandomWalkLib.walker.solve import INSIDE
@@ -42,19 +43,19 @@ def _dice(case: Labelled, method: str, model: Path | None = None, beta: float | 
 
 
 def _model_of_few_slices(data: Path, path: Path) -> Path:
-    """Trained on one slice each of 15 patients, at heights spread through the liver, and without any painting."""
-    cases = read_cases(ROOT / "training" / "split.csv", data)
-    patients, rng, samples = (
-        list({c.patient: c for c in cases if c.split == TRAIN}.values()),
-        np.random.default_rng(0),
-        [],
-    )
-    for number, height in zip(rng.permutation(len(patients)), np.linspace(0.1, 1, _FEW_SLICES)):
+    """Trained on one slice each of 15 patients, from the liver's tip to the heart, as it is and in other contrast."""
+    cases, rng, samples = read_cases(ROOT / "training" / "split.csv", data), np.random.default_rng(0), []
+    patients = list({case.patient: case for case in cases if case.split == TRAIN}.values())
+    for number, height in zip(rng.permutation(len(patients)), np.linspace(0.05, 1.25, _FEW_SLICES)):
         whole = patients[number].canvas(PAPER_SPACING_MM)
-        k = round(np.quantile(np.flatnonzero((whole.liver > 0.5).any(axis=(1, 2))), height))
+        span = bounds(whole.liver > 0.5)[0]
+        k = min(round(span.start + height * (span.stop - 1 - span.start)), len(whole.hu) - 1)
         liver, lesion = (np.broadcast_to(labels[k], labels.shape) for labels in (whole.liver, whole.lesion))
         canvas = dataclasses.replace(Canvas.of(whole.hu, liver, lesion, whole.spacing_mm), liver_hu=whole.liver_hu)
-        samples += [training.samples_in(canvas, np.array([k]), rng) for _ in range(_DRAWS)]
+        for _ in range(_DRAWS):
+            varied = dataclasses.replace(canvas, spacing_mm=canvas.spacing_mm * np.exp(rng.normal(0, 0.1)))
+            repaint(varied, rng, keep_shape=True)
+            samples += [training.samples_in(own, np.array([k]), rng) for own in (canvas, varied)]
     save_model(Output(path, overwrite=True), "texture", training.fitted(samples, rng), training.DESCRIPTION)
     return path
 
