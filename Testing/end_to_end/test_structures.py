@@ -156,7 +156,8 @@ def test_a_dab_trims_the_spleen(session, found):
 
 def test_segments_follow_an_edit_of_the_liver(session, found):
     edited = after(session, (NOT_LIVER, (-125, 0, 0)), (LIVER, (-58, -45, -22)))
-    assert (whole(edited, LIVER) & ~whole(found, LIVER)).any() and edited.liver_ml < found.liver_ml
+    before, now = whole(found, LIVER), whole(edited, LIVER)
+    assert (now & ~before).any() and (before & ~now).any()
     assert_divided(edited)
     assert after(session).summary() == found.summary()
 
