@@ -59,7 +59,6 @@ class Planner:
         self.lost = self.lost.like(self.lost.voxels & self.liver.on(self.lost.box).voxels)
         self.lost_ml, self.lesions = self.lost.volume_ml, lesion_masks(result)
         self._sample = tuple(slice(None, None, max(1, round(_SAMPLE_MM / mm))) for mm in self.liver.grid.spacing_mm)
-        self._is_divided = is_divided(result.segmentation)
         self._wedges: dict[tuple[int, float], Patch] = {}
         self._last: tuple[Plan, Outcome] | None = None
 
@@ -125,8 +124,12 @@ class Planner:
     def _liver_pieces(self) -> int:
         return max(len(self._pieces_ml(self.liver)), 1)
 
+    @cached_property
+    def _has_segments(self) -> bool:
+        return is_divided(self.result.segmentation)
+
     def _segments(self, numbers: tuple[int, ...]) -> list[Patch]:
-        if numbers and not self._is_divided:
+        if numbers and not self._has_segments:
             raise InputError("The result has no segments to remove. Segment it again with them.")
         masks = self.result.segmentation
         return [masks[SEGMENTS[number - 1]] for number in numbers if SEGMENTS[number - 1] in masks]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis.parts import is_divided
 from ..core.patch import Patch
 from ..core.result import Finding
 from ..core.segmentation import Segmentation
@@ -60,9 +59,9 @@ def _size(masks: Segmentation, cut_off: bool, landmarks: Landmarks) -> Iterator[
 
 
 def _proportions(masks: Segmentation) -> Iterator[Finding]:
-    if not is_divided(masks):
-        return
     volumes_ml = [masks[segment].volume_ml if segment in masks else 0 for segment in SEGMENTS]
+    if sum(volumes_ml) < 0.99 * masks[LIVER].volume_ml:
+        return
     absent = [segment.name for segment in SEGMENTS if segment not in masks]
     if absent:
         yield Finding(f"The liver has no {', no '.join(absent)}. Check the borders, unless it was resected.")
