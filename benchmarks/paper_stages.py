@@ -56,7 +56,7 @@ def _model_of_few_slices(data: Path, path: Path) -> Path:
             varied = dataclasses.replace(canvas, spacing_mm=canvas.spacing_mm * np.exp(rng.normal(0, 0.1)))
             repaint(varied, rng, keep_shape=True)
             samples += [training.samples_in(own, np.array([k]), rng) for own in (canvas, varied)]
-    save_model(Output(path, overwrite=True), "texture", training.fitted(samples, rng), training.DESCRIPTION)
+    save_model(Output(path, overwrite=True), "texture", *training.fitted(samples, rng))
     return path
 
 

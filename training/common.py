@@ -17,7 +17,8 @@ from LiverRandomWalkLib.imaging.filters import random_field
 from LiverRandomWalkLib.io.atomic import Output
 from LiverRandomWalkLib.io.models import save_model
 from LiverRandomWalkLib.networks.description import NetDescription
-from LiverRandomWalkLib.training.unet import Lesson, NetTrainer
+from LiverRandomWalkLib.training.batches import Lesson
+from LiverRandomWalkLib.training.unet import NetTrainer
 
 HERE = Path(__file__).parent
 

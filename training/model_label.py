@@ -1,8 +1,8 @@
 """Write the labels and the table that the liver's model is trained on. Look at the overlays before training.
 
 The vena cava is taken out of every labelled liver. The liver-cancer scans are model-labelled: each portal scan is
-segmented, the walker draws its tumours from the ellipses in `tumours.csv`, and registration carries both to the
-patient's other phases.
+segmented, the editor draws its tumours from strokes along the ellipses in `tumours.csv`, and registration carries
+both to the patient's other phases.
 """
 
 from __future__ import annotations
@@ -16,9 +16,12 @@ import numpy as np
 import SimpleITK as sitk
 
 from LiverRandomWalkLib import Volume, read, segment
+from LiverRandomWalkLib.case.session import Session
+from LiverRandomWalkLib.core.options import Options
 from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.core.prediction import WORKING_SPACING_MM
 from LiverRandomWalkLib.core.structures import LESIONS, LIVER
+from LiverRandomWalkLib.editing.edits import Edits
 from LiverRandomWalkLib.imaging.filters import smooth
 from LiverRandomWalkLib.imaging.hounsfield import working_copy
 from LiverRandomWalkLib.imaging.morphology import components, dilate, erode, fill_holes
@@ -31,7 +34,7 @@ from LiverRandomWalkLib.io.tables import encode_table
 from LiverRandomWalkLib.report.slices import contact_sheet
 
 from .common import HERE
-from .label_organs import labels_path, landmarks, tube_depth, walked
+from .label_organs import labels_path, landmarks, tube_depth
 from .scans import LEFT_OUT, cava_of
 
 #: Above this, values differ from phase to phase.
@@ -40,6 +43,9 @@ _COMMON_HU = (-200.0, 40.0)
 _FLUID_HU = 33.0
 _SMALLEST_PIECE_ML = 50.0
 _THICK_MM = 6.0
+#: The ellipses are rough, so no stroke comes closer to one than this.
+_FREE_MM = 6.0
+_BRUSH_MM = 3.0
 
 
 def without_cava(scan: Volume, labels: np.ndarray) -> Volume:
@@ -50,19 +56,34 @@ def without_cava(scan: Volume, labels: np.ndarray) -> Volume:
     return Volume(labels * (rest & ~film), scan.grid)
 
 
-def portal_labels(scan: Volume, liver: np.ndarray, tubes: dict[str, np.ndarray]) -> np.ndarray:
-    """The liver without fluid or the tubes that are not liver, and with the tumours."""
+def beyond_tube_mm(scan: Volume, ellipses: np.ndarray) -> np.ndarray:
+    """How far each voxel of the scan lies outside the tube through these ellipses. Negative inside it."""
     fine = working_copy(scan, scan.grid.covering(WORKING_SPACING_MM))
-    tumours = np.zeros(scan.grid.shape, bool)
-    liver = liver.copy()
-    for name, ellipses in tubes.items():
-        depth_mm, beyond_mm = tube_depth(fine, ellipses)
-        logit = np.minimum(depth_mm, 2 - beyond_mm) / 2
-        if name.startswith("tumour"):
-            tumours |= resample(Volume(walked(fine, logit), fine.grid), scan.grid).voxels > 0.5
-        else:
-            liver &= resample(Volume(logit, fine.grid), scan.grid).voxels < 0
-    liver |= tumours & (smooth(liver, 6 / scan.grid.spacing_mm) > 0.3)  # the model leaves gaps in large ones
+    depth_mm, past_ends_mm = tube_depth(fine, ellipses)
+    outside_mm = np.maximum(-depth_mm, np.where(past_ends_mm > 0, past_ends_mm - 2, -np.inf))
+    return resample(Volume(outside_mm, fine.grid), scan.grid).voxels
+
+
+def tumour_strokes(scan: Volume, liver: np.ndarray, tumours: list[np.ndarray]) -> Edits:
+    """In the slice of each ellipse: lesion well inside it, and a ring of liver well outside every tumour."""
+    outside_mm = np.minimum.reduce([beyond_tube_mm(scan, ellipses) for ellipses in tumours])
+    is_drawn = np.zeros((scan.grid.shape[0], 1, 1), bool)
+    is_drawn[np.rint(scan.grid.indices(np.vstack(tumours)[:, :3])[:, 0]).astype(int)] = True
+    ring = (outside_mm > _FREE_MM) & (outside_mm < _FREE_MM + _BRUSH_MM) & erode(liver, 3, (1, 2))
+    return {LESIONS: np.argwhere(is_drawn & (outside_mm < -_FREE_MM)), LIVER: np.argwhere(is_drawn & ring)}
+
+
+def portal_labels(scan: Volume, tubes: dict[str, np.ndarray], model: str | None) -> np.ndarray:
+    """The liver without fluid or the tubes that are not liver, and with the tumours."""
+    session = Session(scan, Options(model=model))
+    masks = session.result().segmentation
+    liver, tumours = masks[LIVER].on(scan.grid.box).voxels, np.zeros(scan.grid.shape, bool)
+    outlines = [ellipses for name, ellipses in tubes.items() if name.startswith("tumour")]
+    if outlines:
+        masks = session.result(tumour_strokes(scan, liver, outlines)).segmentation
+        liver, tumours = (masks[structure].on(scan.grid.box).voxels for structure in (LIVER, LESIONS))
+    for ellipses in (ellipses for name, ellipses in tubes.items() if not name.startswith("tumour")):
+        liver = liver & (beyond_tube_mm(scan, ellipses) > 0)
     tissue = smooth(scan.voxels.clip(0, 2 * _FLUID_HU), 2 / scan.grid.spacing_mm) > _FLUID_HU
     pieces, sizes = components(fill_holes(liver & (tissue | tumours), in_plane=True))
     liver &= (sizes * scan.grid.voxel_ml > _SMALLEST_PIECE_ML)[pieces]
@@ -107,14 +128,16 @@ def cancer_labels(data: Path, model: str | None) -> Iterator[tuple[dict[str, str
     outlines = landmarks("tumours.csv")
     for patient in (folder for folder in sorted((data / "unlabelled").iterdir()) if folder.name not in LEFT_OUT):
         scans = {f"unlabelled/{patient.name}/{path.name}": read(path) for path in sorted(patient.iterdir())}
-        livers = {ct: mask.voxels > 0 for ct, scan in scans.items() if (mask := segment(scan, model=model).mask)}
         portal = f"unlabelled/{patient.name}/portal.nii.gz"
-        labels = portal_labels(scans[portal], livers[portal], outlines.get(portal, {}))
-        for ct, liver in livers.items():
+        labels = portal_labels(scans[portal], outlines.get(portal, {}), model)
+        for ct, scan in scans.items():
             row = {"ct": ct, "patient": patient.name}
             if portal not in outlines:
                 row["lesions"] = "unlabelled"
-            yield row, scans[ct], labels if ct == portal else carried(scans[portal], labels, scans[ct], liver)
+            if ct == portal:
+                yield row, scan, labels
+            elif own := segment(scan, model=model).mask:
+                yield row, scan, carried(scans[portal], labels, scan, own.voxels > 0)
 
 
 def main() -> None:

@@ -15,8 +15,9 @@ from LiverRandomWalkLib.imaging.resample import resample
 from LiverRandomWalkLib.networks import unet
 from LiverRandomWalkLib.networks.description import NetDescription
 from LiverRandomWalkLib.training.appearance import repaint
+from LiverRandomWalkLib.training.batches import Lesson
 from LiverRandomWalkLib.training.canvas import Canvas
-from LiverRandomWalkLib.training.unet import Lesson, Net, overlap_loss
+from LiverRandomWalkLib.training.unet import Net, overlap_loss
 
 from .common import parser_for, random_warp, sampled, train_and_save
 from .label_organs import AORTA, LIVER, SPLEEN, UNKNOWN, VENA_CAVA, labels_path, landmarks
@@ -75,14 +76,16 @@ def _other_phase(
 
 
 def lesson_of(sources: list[Source]) -> Lesson:
-    def loss(net: Net, rng: np.random.Generator, step: int) -> torch.Tensor:
+    def draw(rng: np.random.Generator, step: int) -> tuple[np.ndarray]:
         shape = _SHAPES[step % len(_SHAPES)]
-        patches = np.stack([sources[index].sample(shape, rng) for index in rng.choice(len(sources), _BATCH)])
-        logits = net(patches[:, :1])
-        spleen, cava, aorta = overlap_loss(logits, *torch.from_numpy(patches[:, 1:]).to(logits.device).split(3, dim=1))
+        return (np.stack([sources[index].sample(shape, rng) for index in rng.choice(len(sources), _BATCH)]),)
+
+    def loss(net: Net, patches: torch.Tensor) -> torch.Tensor:
+        image, truth, known = patches.split([1, 3, 3], dim=1)
+        spleen, cava, aorta = overlap_loss(net(image), truth, known)
         return spleen + cava + aorta / 3
 
-    return loss
+    return Lesson(draw, loss)
 
 
 def main() -> None:

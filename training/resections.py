@@ -10,7 +10,8 @@ from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.imaging.filters import random_field, smooth
 from LiverRandomWalkLib.networks.description import NetDescription
 from LiverRandomWalkLib.structures.segments import SMALL_NET_SHAPE, net_grid
-from LiverRandomWalkLib.training.unet import Lesson, Net
+from LiverRandomWalkLib.training.batches import Lesson
+from LiverRandomWalkLib.training.unet import Net
 
 from .common import parser_for, random_warp, sampled, train_and_save
 from .segments import map_paths, source_of
@@ -37,16 +38,16 @@ def view_of(source: np.ndarray, removed: tuple[int, ...], rng: np.random.Generat
 
 
 def lesson_of(sources: list[np.ndarray]) -> Lesson:
-    def loss(net: Net, rng: np.random.Generator, step: int) -> torch.Tensor:
+    def draw(rng: np.random.Generator, step: int) -> tuple[np.ndarray, np.ndarray]:
         removed = [_OPERATIONS[rng.integers(len(_OPERATIONS))] if n % 2 else () for n in range(_BATCH)]
-        livers = np.stack([view_of(sources[rng.integers(len(sources))], own, rng) for own in removed])[:, None]
-        logits = net(4 * livers - 2).float()
-        weights = logits.new_tensor(livers)
-        verdicts = (logits * weights).sum((1, 2, 3, 4)) / weights.sum((1, 2, 3, 4))
-        truth = logits.new_tensor([0.98 if own else 0.02 for own in removed])
+        livers = np.stack([view_of(sources[rng.integers(len(sources))], own, rng) for own in removed])
+        return livers[:, None], np.array([0.98 if own else 0.02 for own in removed])
+
+    def loss(net: Net, livers: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+        verdicts = (net(4 * livers - 2).float() * livers).sum((1, 2, 3, 4)) / livers.sum((1, 2, 3, 4))
         return torch.nn.functional.binary_cross_entropy_with_logits(verdicts, truth)
 
-    return loss
+    return Lesson(draw, loss)
 
 
 def main() -> None:

@@ -14,7 +14,8 @@ from LiverRandomWalkLib.imaging.filters import random_field, smooth
 from LiverRandomWalkLib.imaging.resample import nearest, resample
 from LiverRandomWalkLib.networks.description import NetDescription
 from LiverRandomWalkLib.structures.segments import NET_SHAPE, net_grid
-from LiverRandomWalkLib.training.unet import Lesson, Net
+from LiverRandomWalkLib.training.batches import Lesson
+from LiverRandomWalkLib.training.unet import Net
 
 from .common import parser_for, random_warp, sampled, train_and_save, training_folders
 
@@ -60,17 +61,19 @@ def view_of(source: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, n
 
 
 def lesson_of(sources: list[np.ndarray]) -> Lesson:
-    def loss(net: Net, rng: np.random.Generator, step: int) -> torch.Tensor:
+    def draw(rng: np.random.Generator, step: int) -> tuple[np.ndarray, ...]:
         views = [view_of(sources[index], rng) for index in rng.choice(len(sources), _BATCH)]
-        liver, numbers = map(np.stack, zip(*views))
-        inside = torch.from_numpy(np.flatnonzero(liver > 0.3)[::2])
-        logits = net((4 * liver[:, None] - 2).astype(np.float32)).movedim(1, -1).reshape(-1, 8)[inside].float()
-        truth = torch.nn.functional.one_hot(torch.from_numpy(numbers).ravel()[inside].long(), 8).to(logits)
+        return tuple(map(np.stack, zip(*views)))
+
+    def loss(net: Net, liver: torch.Tensor, numbers: torch.Tensor) -> torch.Tensor:
+        inside = (liver > 0.3).ravel().nonzero()[::2, 0]
+        logits = net(4 * liver[:, None] - 2).movedim(1, -1).reshape(-1, 8)[inside].float()
+        truth = torch.nn.functional.one_hot(numbers.ravel()[inside].long(), 8).to(logits)
         chance = logits.softmax(dim=1)
         dice = 2 * (chance * truth).sum(dim=0) / (chance + truth).sum(dim=0)
         return torch.nn.functional.cross_entropy(logits, truth) + 1 - dice.mean()
 
-    return loss
+    return Lesson(draw, loss)
 
 
 def main() -> None:

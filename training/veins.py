@@ -23,10 +23,11 @@ from LiverRandomWalkLib.imaging.resample import nearest, resample
 from LiverRandomWalkLib.io.models import load_net
 from LiverRandomWalkLib.networks.description import NetDescription
 from LiverRandomWalkLib.structures.veins import TREES, net_inputs, outlet_of, reach_of
+from LiverRandomWalkLib.training.batches import Lesson
 from LiverRandomWalkLib.training.cases import SHAPES, TRAIN, Case, read_cases
 from LiverRandomWalkLib.training.samples import PatchSource
 from LiverRandomWalkLib.training.tumours import Donor
-from LiverRandomWalkLib.training.unet import Lesson, Net, overlap_loss
+from LiverRandomWalkLib.training.unet import Net, overlap_loss
 
 from .common import parser_for, random_warp, sampled, train_and_save
 from .segments import split_maps
@@ -111,22 +112,23 @@ def synthetic_patch(scene: Scene, shape: tuple[int, ...], donors: list[Donor], r
 
 
 def lesson_of(scenes: list[Scene], real: list[RealScan], donors: list[Donor]) -> Lesson:
-    def loss(net: Net, rng: np.random.Generator, step: int) -> torch.Tensor:
+    def draw(rng: np.random.Generator, step: int) -> tuple[np.ndarray]:
         shape = _SHAPES[step % len(_SHAPES)]
         first, second = (scenes[index] for index in rng.choice(len(scenes), 2))
         is_real = real and rng.random() < _REAL_CHANCE
         make = real[rng.integers(len(real))].patch if is_real else functools.partial(synthetic_patch, second)
-        patches = np.stack([synthetic_patch(first, shape, donors, rng), make(shape, donors, rng)])
-        inputs, region, truth = np.split(patches, [len(_INPUTS), len(_INPUTS) + 1], axis=1)
+        return (np.stack([synthetic_patch(first, shape, donors, rng), make(shape, donors, rng)]),)
+
+    def loss(net: Net, patches: torch.Tensor) -> torch.Tensor:
+        inputs, region, portal, hepatic, known = patches.split([len(_INPUTS), 1, 1, 1, 1], dim=1)
         logits = net(inputs, region).float()
-        portal, hepatic, known = torch.from_numpy(truth).to(logits.device).split(1, dim=1)
         veins = (portal + hepatic).clamp(max=1) * known
         wrong = torch.nn.functional.binary_cross_entropy_with_logits(
             logits[:, 1:], (portal > hepatic).float(), veins, reduction="sum"
         )
         return overlap_loss(logits[:, :1], veins, known)[0] + 0.5 * wrong / (veins.sum() + 500)
 
-    return loss
+    return Lesson(draw, loss)
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ from ..core.errors import InputError, OutputError
 from ..core.formats import PathLike, image_format, suffix_of
 from ..core.options import METHODS, Options, groups_of
 from ..core.progress import Progress, silent
+from ..core.threads import core_count
 from ..io.atomic import digest_of, unwinding_on_termination
 from ..io.images import check_exists, files_of, header_of
 from ..io.models import load_model
@@ -86,7 +87,7 @@ def batch(
 
         outcomes = run_on_cluster(waiting, scheduler, source, report)
     else:
-        outcomes = run_locally(waiting, workers or min(os.cpu_count() or 1, _MAX_DEFAULT_WORKERS))
+        outcomes = run_locally(waiting, workers or min(core_count(), _MAX_DEFAULT_WORKERS))
     saved()
     report(f"{len(waiting)} to do")
     started = saved_at = time.monotonic()

@@ -23,7 +23,7 @@ class Method:
 
 #: Each name is also a package in `methods`, with a `recipe`, and if it is trained a module in `training`.
 METHODS = {
-    "fused": Method("two small nets and the walker; the most accurate", ("model",), ("torch",), True),
+    "fused": Method("two small nets and the walker; the most accurate", ("model",), ("torch", "threadpoolctl"), True),
     "texture": Method("Zheng et al. 2016: texture, boosted SVMs, walker", ("model", "alpha", "beta"), ("sklearn",)),
     "anatomy": Method("Moghbel et al. 2016: dome, rib cage and a walker from slice to slice; no training", ("beta",)),
 }

@@ -21,13 +21,18 @@ _NAME = "LiverRandomWalk"
 _pool: ThreadPoolExecutor | None = None
 
 
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def take_over_the_cores() -> None:
     """Use threads of our own, which share out more than matrix products, in place of numpy's.
 
     This is for a process that the library owns. Nothing changes once numpy is loaded, or if the user has set a limit.
     """
     global _pool
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = core_count()
     if cores > 1 and "numpy" not in sys.modules and not any(name in os.environ for name in BLAS_VARIABLES):
         os.environ.update(dict.fromkeys(BLAS_VARIABLES, "1"))
         _pool = ThreadPoolExecutor(min(cores, _MOST_THREADS), _NAME)

@@ -6,6 +6,7 @@ import hashlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,13 @@ _COLUMNS = {"ct": ("scan", "image", "path", "input"), "labels": ("label", "mask"
 _COLUMNS.update(dict.fromkeys(("patient", "split", "lesions"), ()))
 TRAIN, HELD_OUT, SHAPES = "train", "held_out", "shapes"
 _FINEST_MM = 1.2
+
+
+class Trained(NamedTuple):
+    """What the training of a method gives, for its model file."""
+
+    parts: dict[str, dict[str, np.ndarray]]
+    record: dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from ..methods.fused.fine import fine_inputs, near_liver
 from ..networks import unet
 from ..networks.description import NetDescription
 from .appearance import repaint
+from .batches import Lesson
 from .samples import PatchSource
 from .tumours import Donor
-from .unet import Lesson, Net, overlap_loss
+from .unet import Net, overlap_loss
 
 #: Several shapes, so that a net meets long views along every axis, as it will in whole scans.
 _SHAPES = ((48, 80, 80), (64, 64, 80), (80, 64, 64), (48, 64, 112), (64, 80, 64))
@@ -48,18 +49,20 @@ def liver_lesson(
         mirrored = rng.choice(_MIRRORINGS, p=_MIRRORING_CHANCES)
         return np.flip(patch, tuple(np.flatnonzero(mirrored) + 1)), mirrored
 
-    def loss(net: Net, rng: np.random.Generator, step: int) -> torch.Tensor:
+    def draw(rng: np.random.Generator, step: int) -> tuple[np.ndarray, ...]:
         drawn, shape = rng.choice(len(sources), _BATCH, p=chances), _SHAPES[step % len(_SHAPES)]
-        patches, mirrored = map(np.stack, zip(*(sample(sources[index], shape, rng) for index in drawn)))
-        logits = net(patches[:, :1], patches[:, 1:2])
-        truth, seen = torch.from_numpy(patches[:, 2:]).to(logits.device).split(2, dim=1)
+        return tuple(map(np.stack, zip(*(sample(sources[index], shape, rng) for index in drawn))))
+
+    def loss(net: Net, patches: torch.Tensor, mirrored: torch.Tensor) -> torch.Tensor:
+        image, body, truth, seen = patches.split([1, 1, 2, 2], dim=1)
+        logits = net(image, body)
         votes = logits[:, 2:, ::3, ::3, ::3].float()
-        answers = votes.new_tensor(mirrored)[..., None, None, None].expand_as(votes)
+        answers = mirrored[..., None, None, None].expand_as(votes)
         wrong = torch.nn.functional.binary_cross_entropy_with_logits(votes, answers, reduction="none")
         liver_loss, lesion_loss = overlap_loss(logits[:, :2], truth, seen)
         return liver_loss + lesion_loss / 3 + (wrong * (truth * seen)[:, :1, ::3, ::3, ::3]).mean()
 
-    return loss
+    return Lesson(draw, loss)
 
 
 def fine_lesson(
@@ -81,11 +84,13 @@ def fine_lesson(
             [*inputs, canvas.liver, canvas.lesion, region, region & source.lesions_known, region], dtype="f4"
         )
 
-    def loss(net: Net, rng: np.random.Generator, step: int) -> torch.Tensor:
+    def draw(rng: np.random.Generator, step: int) -> tuple[np.ndarray]:
         drawn, shape = rng.choice(len(sources), _BATCH, p=chances), _FINE_SHAPES[step % len(_FINE_SHAPES)]
-        patches = np.stack([sample(sources[index], shape, rng) for index in drawn])
-        logits = net(patches[:, :2], patches[:, -1:])
-        liver_loss, lesion_loss = overlap_loss(logits, *torch.from_numpy(patches[:, 2:6]).to(logits.device).split(2, 1))
+        return (np.stack([sample(sources[index], shape, rng) for index in drawn]),)
+
+    def loss(net: Net, patches: torch.Tensor) -> torch.Tensor:
+        inputs, truth, known, region = patches.split([2, 2, 2, 1], dim=1)
+        liver_loss, lesion_loss = overlap_loss(net(inputs, region), truth, known)
         return liver_loss + lesion_loss / 2
 
-    return loss
+    return Lesson(draw, loss)

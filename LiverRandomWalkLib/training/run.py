@@ -38,10 +38,10 @@ def train(
         raise InputError("The table has no rows to train on.")
     checkpoint = target.path.with_name(f"{target.path.name}.checkpoint")
     trainer = importlib.import_module(f".{method}", __package__)
-    parts = trainer.train(cases, settings, checkpoint, progress)
+    parts, description = trainer.train(cases, settings, checkpoint, progress)
     start = settings.start and load_model(settings.start, method).version  # its path may name a person
     record = {"scans": scans, "cases": fingerprint(cases), "settings": {**dataclasses.asdict(settings), "start": start}}
-    save_model(target, method, parts, {**record, **trainer.DESCRIPTION})
+    save_model(target, method, parts, {**record, **description})
     for own in target.path.parent.glob(f"{glob.escape(target.path.name)}.*.checkpoint"):
         own.unlink()
     progress("Done", 1.0)

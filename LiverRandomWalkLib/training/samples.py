@@ -30,13 +30,15 @@ class PatchSource:
 
     @classmethod
     def of(cls, canvas: Canvas, lesions_known: bool = True, *others: np.ndarray) -> PatchSource:
-        channels = np.stack([canvas.hu, canvas.liver, canvas.lesion, canvas.depth_mm, canvas.gas, *others])
+        channels = np.stack([canvas.hu, canvas.liver, canvas.lesion, canvas.depth_mm, canvas.gas, *others], axis=-1)
         numbers, sizes = components(canvas.lesion > 0.5)
         weights = sizes[numbers[numbers > 0]] ** -0.6
         drawn = np.diff(np.floor(np.cumsum(weights) * 2), prepend=-1) > 0
         places = np.argwhere(canvas.liver > 0.5)[::50], np.argwhere(np.abs(canvas.depth_mm) < 2)[::20]
         in_liver, at_surface, in_lesions = (p * canvas.spacing_mm for p in (*places, np.argwhere(numbers)[drawn]))
-        packed = torch.from_numpy(channels.astype(np.float32))[None]
+        packed = torch.from_numpy(channels.astype(np.float32)).movedim(-1, 0)[
+            None
+        ]  # side by side, they are sampled faster
         return cls(packed, canvas.spacing_mm, in_liver, at_surface, in_lesions, canvas.liver_hu, lesions_known)
 
     @property

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from ..methods.texture.probability import grey_values
 from ..methods.texture.pyramid import AXIAL, CORONAL, SAGITTAL, Pyramid, Window
 from .appearance import repaint
 from .canvas import Canvas
-from .cases import SHAPES, TRAIN, Case
+from .cases import SHAPES, TRAIN, Case, Trained
 from .tumours import Donor, paint_tumours
 
 
@@ -57,14 +57,14 @@ CLASSIFIERS = {
         adaboost.AdaBoostParams(samples=5000),
     ),
 }
-DESCRIPTION = {"description": {name: classifier.windows for name, classifier in CLASSIFIERS.items()}}
+_RECORD = {"description": {name: classifier.windows for name, classifier in CLASSIFIERS.items()}}
 #: What each kind of feature counts for in the PCA, which knows nothing of labels. Other GLCM statistics have 0.8.
 _EMPHASIS = {"lbp": 0.5, "haar": 1.0, "hog": 0.5, "sum mean": 3.0, "autocorrelation": 2.0}
 _EMPHASIS.update(dict.fromkeys(("energy", "homogeneity", "entropy", "dissimilarity"), 1.5))
 
 
-def train(cases: list[Case], settings: TrainingSettings, checkpoint: Path, progress: Progress) -> dict[str, Any]:
-    """The parts of a model. It takes a few minutes, so it needs no checkpoint."""
+def train(cases: list[Case], settings: TrainingSettings, checkpoint: Path, progress: Progress) -> Trained:
+    """It takes a few minutes, so it needs no checkpoint."""
     rng, scans, samples = np.random.default_rng(settings.seed), [case for case in cases if case.split == TRAIN], []
     donors = [donor for case in cases if case.split == SHAPES for donor in case.shapes()]
     for number, case in enumerate(scans):
@@ -112,8 +112,8 @@ def samples_in(canvas: Canvas, slices: np.ndarray, rng: np.random.Generator) -> 
     return Samples({window: pyramid.features(window, points) for window in windows}, regions, liver[k, rows, columns])
 
 
-def fitted(samples: Sequence[Samples], rng: np.random.Generator) -> dict[str, Any]:
-    return {name: fit(classifier, samples, rng) for name, classifier in CLASSIFIERS.items()}
+def fitted(samples: Sequence[Samples], rng: np.random.Generator) -> Trained:
+    return Trained({name: fit(classifier, samples, rng) for name, classifier in CLASSIFIERS.items()}, _RECORD)
 
 
 def fit(classifier: Classifier, samples: Sequence[Samples], rng: np.random.Generator) -> dict[str, np.ndarray]:

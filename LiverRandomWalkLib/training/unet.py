@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Callable, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -18,15 +18,13 @@ from ..io.atomic import Output
 from ..io.models import load_model, save_model
 from ..networks import unet
 from ..networks.description import NetDescription
+from .batches import Batch, Lesson, batches
 
 
 class Net(Protocol):
-    def __call__(self, inputs: np.ndarray, region: np.ndarray | None = None) -> torch.Tensor:
+    def __call__(self, inputs: torch.Tensor, region: torch.Tensor | None = None) -> torch.Tensor:
         """The logits of a batch. A region, with one channel, is what `unet.run` takes."""
 
-
-#: Gives the loss of one batch, from the net, a generator and the step's number.
-Lesson = Callable[[Net, np.random.Generator, int], torch.Tensor]
 
 _CHECKPOINT_SECONDS = 60
 _LEARNING_RATE = 3e-3
@@ -89,7 +87,7 @@ class TorchNet(nn.Module):
         return unet.topology(self.description, x, layer, torch.relu_)
 
     @torch.no_grad()
-    def start_from(self, weights: Mapping[str, np.ndarray], batch: np.ndarray) -> None:
+    def start_from(self, weights: Mapping[str, np.ndarray], batch: torch.Tensor) -> None:
         """Become the exported net again. Each normalisation is set to undo itself on a typical batch."""
 
         def layer(kind: str, name: str, width: int, x: torch.Tensor) -> torch.Tensor:
@@ -106,7 +104,7 @@ class TorchNet(nn.Module):
             norm.load_state_dict({"weight": spread, "bias": mean + bias, **statistics}, strict=False)
             return y + bias.view(-1, 1, 1, 1)
 
-        unet.topology(self.description, torch.from_numpy(batch).to(self.head_bias), layer, torch.relu_)
+        unet.topology(self.description, batch, layer, torch.relu_)
 
     def export(self) -> dict[str, np.ndarray]:
         """The weights as `unet.run` takes them."""
@@ -123,7 +121,7 @@ class TorchNet(nn.Module):
 
 
 class NetTrainer:
-    """A training run. Each step draws from its own seed, so a resumed run repeats an unbroken one."""
+    """A training run. Each step draws from its own seed, so on a CPU a resumed run repeats an unbroken one."""
 
     def __init__(self, description: NetDescription, steps: int, seed: int) -> None:
         torch.manual_seed(seed)
@@ -146,8 +144,8 @@ class NetTrainer:
             if saved.record["job"] != job:
                 raise InputError("The checkpoint beside the output is of other scans or settings. Delete it.")
             self.restore(saved.part("state"))
-        while self.done < self.steps:
-            self.step(lesson)
+        for batch in batches(lesson, self.seed, range(self.done, self.steps), self.device):
+            self.step(lesson, batch)
             if self.done == self.steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                 save_model(Output(checkpoint, overwrite=True), "checkpoint", {"state": self.state()}, {"job": job})
                 saved_at = time.monotonic()
@@ -156,25 +154,25 @@ class NetTrainer:
 
     def start_from(self, weights: Mapping[str, np.ndarray], lesson: Lesson) -> None:
         """Begin with the weights of a net of the same design."""
-        batches = []
+        typical = []
 
-        def noting(inputs: np.ndarray, region: np.ndarray | None = None) -> torch.Tensor:
-            batches.append(inputs)
+        def noting(inputs: torch.Tensor, region: torch.Tensor | None = None) -> torch.Tensor:
+            typical.append(inputs)
             return self.logits(inputs, region)
 
         for number in range(_TYPICAL_BATCHES):
-            lesson(noting, np.random.default_rng([self.seed, number]), 0)
-        self.net.start_from(weights, np.concatenate(batches))
+            arrays = lesson.draw(np.random.default_rng([self.seed, number]), 0)
+            lesson.loss(noting, *(torch.from_numpy(array).to(self.net.head_bias) for array in arrays))
+        self.net.start_from(weights, torch.cat(typical))
 
-    def logits(self, inputs: np.ndarray, region: np.ndarray | None = None) -> torch.Tensor:
-        tensors = [torch.from_numpy(array).to(self.device) for array in (inputs, region) if array is not None]
+    def logits(self, inputs: torch.Tensor, region: torch.Tensor | None = None) -> torch.Tensor:
         with torch.autocast(self.device, torch.bfloat16, enabled=self.has_bfloat16):
-            return self.net(*tensors)
+            return self.net(inputs, region)
 
-    def step(self, lesson: Lesson) -> float:
+    def step(self, lesson: Lesson, batch: Batch) -> torch.Tensor:
         """Learn from one batch, and return its loss."""
         self.net.train(self.done < max((1 - _SETTLING) * self.steps, _WARM_UP_STEPS))
-        loss = lesson(self.logits, np.random.default_rng([self.seed, self.done]), self.done)
+        loss = lesson.loss(self.logits, *batch)
         loss.backward()
         nn.utils.clip_grad_norm_(self.net.parameters(), 2.0)
         rate = _LEARNING_RATE * min((self.done + 1) / _WARM_UP_STEPS, 1, 1.4 * (1 - self.done / self.steps))
@@ -183,7 +181,7 @@ class NetTrainer:
             optimiser.step()
             optimiser.zero_grad()
         self.done += 1
-        return loss.item()
+        return loss.detach()
 
     def state(self) -> dict[str, np.ndarray]:
         """Everything that `restore` needs, as plain arrays."""
@@ -206,9 +204,16 @@ class NetTrainer:
 
 
 def overlap_loss(logits: torch.Tensor, truth: torch.Tensor, seen: torch.Tensor) -> torch.Tensor:
-    """Cross-entropy and soft Dice of each output, where its truth is known."""
-    axes, logits = (0, 2, 3, 4), logits.float().contiguous()
-    entropy = (functional.binary_cross_entropy_with_logits(logits, truth, reduction="none") * seen).mean(axes)
+    """Cross-entropy and soft Dice of each output, where its truth is known.
+
+    Dice is taken over pairs of patches: in a whole batch, the largest tumour would drown every small one.
+    """
+    logits = logits.float().contiguous()
+    entropy = (functional.binary_cross_entropy_with_logits(logits, truth, reduction="none") * seen).mean((0, 2, 3, 4))
     chance, truth = torch.sigmoid(logits) * seen, truth * seen
-    dice = (2 * (chance * truth).sum(axes) + 200) / ((chance * chance + truth * truth).sum(axes) + 200)
-    return 3 * entropy + 1 - dice
+
+    def in_pairs(image: torch.Tensor) -> torch.Tensor:
+        return image.sum((2, 3, 4)).unflatten(0, (-1, 2)).sum(1) + 200
+
+    dice = in_pairs(2 * chance * truth) / in_pairs(chance * chance + truth * truth)
+    return 3 * entropy + 1 - dice.mean(0)

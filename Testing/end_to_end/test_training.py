@@ -31,20 +31,21 @@ def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch
 
     monkeypatch.setattr("LiverRandomWalkLib.training.unet._CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("LiverRandomWalkLib.training.lessons._SHAPES", ((48, 48, 48),))
+    monkeypatch.setattr("LiverRandomWalkLib.training.lessons._FINE_SHAPES", ((16, 32, 32),))
     cases, settings = read_cases(table)[:1], TrainingSettings(steps=4)
 
     def interrupt(stage, done):
-        if done >= 0.5:
+        if done >= 0.25:
             raise lib.Cancelled
 
-    whole = fused.train_net("net", cases, settings, tmp_path / "a", lambda *_: None)
+    whole = fused.train(cases, settings, tmp_path / "a", lambda *_: None).parts["net"]
     with pytest.raises(lib.Cancelled):
-        fused.train_net("net", cases, settings, tmp_path / "b", interrupt)
+        fused.train(cases, settings, tmp_path / "b", interrupt)
     shares = []
-    resumed = fused.train_net("net", cases, settings, tmp_path / "b", lambda stage, done: shares.append(done))
-    assert shares == [0, 0.75, 1] and all(np.array_equal(whole[name], resumed[name]) for name in whole)
+    resumed = fused.train(cases, settings, tmp_path / "b", lambda stage, done: shares.append(done)).parts["net"]
+    assert shares[:3] == [0, 0.375, 0.5] and all(np.array_equal(whole[name], resumed[name]) for name in whole)
     with pytest.raises(lib.InputError, match="other scans or settings"):
-        fused.train_net("net", cases, TrainingSettings(steps=5), tmp_path / "b", interrupt)
+        fused.train(cases, TrainingSettings(steps=5), tmp_path / "b", interrupt)
 
 
 def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypatch, segmenting):
@@ -56,7 +57,6 @@ def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypat
     narrow = dataclasses.replace(fused.DESIGN, **nets)
     monkeypatch.setattr("LiverRandomWalkLib.training.lessons._FINE_SHAPES", ((24, 32, 32),))
     monkeypatch.setattr(fused, "DESIGN", narrow)
-    monkeypatch.setattr(fused, "DESCRIPTION", {"description": dataclasses.asdict(narrow)})
     monkeypatch.setattr("LiverRandomWalkLib.training.lessons._SHAPES", ((40, 56, 56),))
     settings = ["--steps", "350"]
     assert main(["train", str(table), "-o", str(tmp_path / "m.npz"), *settings]) == 0
