@@ -27,7 +27,8 @@ TIERS = {package: tier for tier, packages in enumerate(ORDER) for package in pac
 BUNDLED = {"numpy", "scipy", "SimpleITK", "pydicom", "PIL", "charset_normalizer"}
 #: The only files that may import each optional package.
 EXTRAS = {
-    "torch": {"unet.py", "samples.py", "lessons.py"},
+    "torch": {"unet.py", "samples.py", "lessons.py", "batches.py"},
+    "threadpoolctl": {"batches.py"},
     "sklearn": {"adaboost.py"},
     "highdicom": {"seg.py"},
     "distributed": {"cluster.py"},

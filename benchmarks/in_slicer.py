@@ -1,140 +1,141 @@
-"""The Slicer logic's part of the speed benchmark. It runs on slicer-core, and prints JSON."""
+"""The Slicer logic's part of the speed benchmark: one user's work on one scan, under the default settings.
+
+It runs on slicer-core, and prints each action's seconds and longest freeze as JSON.
+"""
 
 from __future__ import annotations
 
 import functools
 import json
 import sys
+import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Callable
 
 import numpy as np
 import slicer
-import vtk
+from PySide6 import QtCore
 from vtk.util import numpy_support
 
 from LiverRandomWalkLib import read
-from LiverRandomWalkLib.core.patch import bounds
-from LiverRandomWalkLib.imaging.morphology import dilate, erode
+from LiverRandomWalkLib.core.structures import LIVER
 from Testing.in_slicer.driver import User, add_volume
 
-from .timing import seconds
 
-from LiverRandomWalkShell.logic.workspace import ANATOMY  # isort: skip
+class Stopwatch:
+    """Times actions until the panel is at rest. A freeze is a gap between two ticks of a timer on Slicer's thread."""
+
+    def __init__(self, user: User) -> None:
+        self.user, self.figures, self._ticks = user, dict[str, tuple[float, float]](), list[float]()
+        self._timer = QtCore.QTimer(interval=1, timeout=self._tick)
+        self._timer.start()
+
+    def __call__(self, name: str, action: Callable[[], object], until: Callable[[], bool] | None = None) -> None:
+        self._ticks = [time.perf_counter()]
+        action()
+        self.user.settle(until)
+        self._tick()
+        assert not self.user.worker.error, self.user.worker.error
+        self.figures[name] = self._ticks[-1] - self._ticks[0], float(np.diff(self._ticks).max())
+
+    def click(self, name: str, button: object, until: Callable[[], bool] | None = None) -> None:
+        self(name, lambda: self.user.click(button, settle=False), until)
+
+    def _tick(self) -> None:
+        self._ticks.append(time.perf_counter())
 
 
-def _grow_cut(folder: Path) -> float:
-    """A full run in the box around the liver, from seeds deep inside and outside it."""
-    liver = read(folder / "reference.nii.gz").voxels > 0
-    box = bounds(liver, 15)
-    seeds = np.select([erode(liver[box], 8), ~dilate(liver[box], 8)], [1, 2])
-
-    def image(array: np.ndarray) -> Any:
-        data = vtk.vtkImageData()
-        data.SetDimensions(*array.shape[::-1])
-        data.GetPointData().SetScalars(numpy_support.numpy_to_vtk(array.astype(np.int16).ravel(), deep=True))
-        return data
-
-    grow = slicer.vtkImageGrowCutSegment()
-    grow.SetIntensityVolume(image(read(folder / "ct.nii.gz").voxels[box]))
-    grow.SetSeedLabelVolume(image(seeds))
-    return seconds(grow.Update)
+def _segment_and_correct(timed: Stopwatch, user: User, folder: Path) -> None:
+    logic, panel, first = user.logic, user.panel, "click, until the liver shows"
+    timed.click(first, panel.main.segment, lambda: logic.resultNode is not None)
+    timed("rest", lambda: None)
+    (liver_s, liver_freeze), (rest_s, rest_freeze) = timed.figures[first], timed.figures.pop("rest")
+    timed.figures["click, until every structure shows"] = liver_s + rest_s, max(liver_freeze, rest_freeze)
+    timed("open Check and correct", lambda: user.open(panel.correct))
+    names = ("Liver dab", "Not liver dab", "Lesion dab", "Portal vein dab")
+    for name, (brush, indices) in zip(names, json.loads((folder / "strokes.json").read_text()).items()):
+        user.editor.stroke(brush, tuple(np.array(indices).T))  # the painting itself is Slicer's
+        timed(name, lambda: None)
+    timed("accept the lesions", lambda: logic.lesions.accept())
+    timed("show the probability image", lambda: logic.inspecting.showExplanation("Probability", True))
+    panel.correct.box.collapsed = True
 
 
-def _anatomy_and_plans(user: User) -> dict[str, float]:
-    logic, panel = user.logic, user.panel
-    logic.configure(method="fused", structures=ANATOMY, lesions=True)
-    panel.correct.box.collapsed = panel.resection.box.collapsed = True
-    slicer.mrmlScene.RemoveNode(logic.seedsNode)
-    times = {"segment, all structures": seconds(lambda: user.click(panel.main.segment))}
-    user.open(panel.segments)
-    handles = logic.borders.show("right_left")
-
-    def drag() -> None:
-        handles.SetNthControlPointPosition(0, *np.add(handles.GetNthControlPointPosition(0), (2, 0, 0)))
-        user.settle()
-
+def _move_a_border(timed: Stopwatch, user: User) -> None:
+    timed("open Anatomy", lambda: user.open(user.panel.segments))
+    handles = user.logic.borders.show("right_left")
     handles.InvokeEvent(handles.PointStartInteractionEvent)
-    times["border drag"] = seconds(drag, 7)
-    handles.InvokeEvent(handles.PointEndInteractionEvent)
-    times["border let go"] = seconds(user.settle)
-    panel.segments.box.collapsed = True
-    buttons = list(user.open(panel.resection).operations.values())
-    times["first plan"] = seconds(lambda: user.click(buttons.pop()))
-    times["change of plan"] = seconds(lambda: user.click(buttons.pop()), len(buttons))
-    return times
+    for _ in range(2):
+        moved = np.add(handles.GetNthControlPointPosition(0), (4, 0, 0))
+        timed("drag a border", functools.partial(handles.SetNthControlPointPosition, 0, *moved))
+    timed("let it go", lambda: handles.InvokeEvent(handles.PointEndInteractionEvent))
+    user.panel.segments.box.collapsed = True
 
 
-def _review(user: User, folder: Path) -> float:
-    """From the click until the next case is in the panel."""
-    (folder / "review.csv").write_text("id,path\n" + "".join(f"{number},ct.nii.gz\n" for number in range(4)))
-    logic, section, waits = user.logic, user.panel.approval, []
-    logic.openRow(logic.batch(str(folder / "review.csv"), str(folder / "review"))[0])
-    section.reviewer.text = "Benchmark"
-    for _ in range(3):
-        user.settle()
-        start, shown = time.perf_counter(), logic.volume
-        user.click(section.approve, settle=False)
-        user.settle(lambda: logic.volume is not shown and not user.panel._timer.isActive())  # noqa: B023
-        waits.append(time.perf_counter() - start)
-    return float(np.median(waits))
-
-
-def main(folder: Path) -> dict[str, float]:
-    user, times = User(), {}
-    logic = user.logic
-    logic.configure(structures=())
-    add_volume(read(folder / "ct.nii.gz"))
-    user.settle(lambda: logic.volume is not None and user.worker._running is None)
-    times["segment, fused"] = seconds(lambda: user.click(user.panel.main.segment))
-    user.open(user.panel.correct)
-    waits = []
-    for indices, seed in json.loads((folder / "strokes.json").read_text()):
-        user.editor.stroke("Liver" if seed == 1 else "Background", tuple(np.array(indices).T))
-        start = time.perf_counter()
-        user.settle()
-        waits.append(time.perf_counter() - start)
-    times["seed edit"] = float(np.median(waits))
-    reference = slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(folder / "liver.seg.nrrd"))
-    times["distance map"] = seconds(lambda: logic.compare(reference))
-    user.panel.compare.map.checked = False
-    plane = logic.addPlane()
-    user.open(user.panel.resection)
-
-    def drag() -> None:
-        plane.SetCenterWorld(np.add(plane.GetCenterWorld(), (2, 0, 0)).tolist())
-        user.settle()
-
-    times["plane"] = seconds(drag, 7)
-    times["report"] = seconds(lambda: logic.report(str(folder / "slicer.html"), reference))
-    logic.planning.removeLastPlane()  # a plan would add its own files to each export
+def _plan(timed: Stopwatch, user: User) -> None:
+    planning, section = user.logic.planning, user.open(user.panel.resection)
+    timed.click("first plan", section.operations["left-hepatectomy"])
+    timed.click("another plan", section.operations["right-hepatectomy"])
+    timed("wedge", lambda: planning.setWedge(user.logic.summary()["lesions"][0]["number"]))
+    user.click(section.clear)
+    timed.click("add a plane", section.addPlane)
+    (plane,) = planning.planeNodes
+    timed("drag it", lambda: plane.SetCenterWorld(np.add(plane.GetCenterWorld(), (2, 0, 0)).tolist()))
+    sheet = planning.bendLastPlane()
     user.settle()
-    for name, kind in (
-        (".nii.gz", None),
-        (".seg.nrrd", None),
-        (".stl", None),
-        ("SEG.dcm", "seg"),
-        ("RTSTRUCT.dcm", "rtstruct"),
-    ):
-        times[f"export {name}"] = seconds(
-            functools.partial(logic.export, str(folder / f"slicer{name}"), kind, str(folder / "dicom"))
-        )
-    times["batch of one"] = seconds(lambda: logic.batch(str(folder / "cases.csv"), str(folder / "slicer-batch")))
-    for name, method, lesions in (
-        ("segment with lesions", "fused", True),
-        ("segment, texture", "texture", False),
-        ("segment, anatomy", "anatomy", False),
-    ):
-        logic.configure(method=method, lesions=lesions)
-        times[name] = seconds(logic.segment)
-    times.update(_anatomy_and_plans(user))
-    times["approve, save and next"] = _review(user, folder)
-    if "--grow-cut" in sys.argv:
-        times["Slicer's grow-cut, usual scan"] = _grow_cut(folder)
+    bent = np.add(sheet.GetNthControlPointPosition(0), (8, 0, 0))
+    timed("bend it", lambda: sheet.SetNthControlPointPosition(0, *bent))
+    user.click(section.clear)
+    user.click(section.operations["right-hepatectomy"])
+
+
+def _save_and_compare(timed: Stopwatch, user: User, folder: Path, output: Path) -> None:
+    files = user.logic.files
+    timed("report", lambda: files.report(str(output / "report.html")))
+    timed("export .seg.nrrd", lambda: files.export(str(output / "liver.seg.nrrd")))
+    timed("export SEG", lambda: files.export(str(output / "seg.dcm"), "seg", str(folder / "dicom")))
+    timed("save edits", lambda: files.saveEdits(str(output / "seeds.nii.gz")))
+    reference = slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(folder / "liver.seg.nrrd"))
+    user.settle()
+    timed("distance map", lambda: user.logic.inspecting.compare(reference))
+
+
+def _edit_by_hand(timed: Stopwatch, user: User) -> None:
+    """As another module would: the lowest slices of the result's liver are erased."""
+    image = user.logic.resultNode.GetSegmentation().GetSegment(LIVER.segment_id).GetRepresentation("Binary labelmap")
+    voxels = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars())
+    voxels[: len(voxels) // 10] = 0
+    image.Modified()
+    timed("check a result edited by hand", lambda: None)
+
+
+def _review(timed: Stopwatch, user: User, folder: Path, output: Path) -> None:
+    review, section, table = user.logic.review, user.panel.approval, folder / "review.csv"
+    table.write_text("id,path\n1,ct.nii.gz\n2,ct.nii.gz\n")
+    timed("batch of two", lambda: review.batch(str(table), str(output / "batch")))
+    timed("open a row, ready to paint", lambda: review.openRow(review.rows[0]))
+    section.reviewer.text = "Benchmark"
+    user.settle()
+    timed.click("approve, save and next", section.approve, lambda: review.row == review.rows[1])
+
+
+def main(folder: Path, output: Path) -> dict[str, tuple[float, float]]:
+    user = User()
+    timed = Stopwatch(user)
+    add_volume(read(folder / "ct.nii.gz"))
+    user.settle(lambda: user.logic.volume is not None and user.worker._running is None)
+    user.settle()
+    _segment_and_correct(timed, user, folder)
+    _move_a_border(timed, user)
+    _plan(timed, user)
+    _save_and_compare(timed, user, folder, output)
+    _edit_by_hand(timed, user)
+    _review(timed, user, folder, output)
     user.close()
-    return times
+    return timed.figures
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(Path(sys.argv[1]))))
+    with tempfile.TemporaryDirectory() as name:
+        print(json.dumps(main(Path(sys.argv[1]), Path(name))))

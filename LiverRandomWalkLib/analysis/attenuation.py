@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..core.patch import Patch
+from ..core.segmentation import joined
 from ..core.volume import Volume
 from ..imaging.hounsfield import UNENHANCED_HU
 from ..imaging.morphology import dilate, erode
@@ -20,8 +21,7 @@ def tissue_hu(scan: Volume, organ: Patch, left_out: Iterable[Patch] = ()) -> flo
     """The mean of an organ without its rim, these masks and their rims, and the tenth at each extreme."""
     sample = tuple(slice(None, None, max(1, round(_SAMPLE_MM / mm))) for mm in organ.grid.spacing_mm)
     inside = erode(np.pad(organ.voxels[sample], 1))[1:-1, 1:-1, 1:-1]
-    for mask in left_out:
-        inside &= ~dilate(mask.on(organ.box).voxels[sample])
+    inside &= ~dilate(joined(Patch.zeros(organ.grid, organ.box), *left_out).view(organ.box)[sample])
     values = np.sort(scan.voxels[organ.box][sample][inside])
     return float(values[len(values) // 10 : len(values) - len(values) // 10].mean()) if len(values) else None
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+import weakref
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy import ndimage
@@ -11,7 +12,7 @@ from scipy import ndimage
 from ..core.errors import InputError
 from ..core.patch import Patch
 from ..core.result import Lesion, Record, Result
-from ..core.segmentation import Segmentation
+from ..core.segmentation import Segmentation, joined, overlap
 from ..core.structures import LESIONS, SEGMENTS
 from ..core.volume import Volume
 from ..imaging.morphology import erode
@@ -20,6 +21,9 @@ NO_VOXELS = np.zeros((0, 3), int)
 HEADER = ("No.", "Segments", "mm", "mL", "HU", "State")
 #: A lesion lies in each segment that holds this share of it, or this volume.
 _LEAST_SHARE, _LEAST_ML = 0.05, 2.0
+#: The pieces of a mask, by numbers from 1.
+Pieces = dict[int, Patch]
+_known_pieces: weakref.WeakKeyDictionary[Patch, Pieces] = weakref.WeakKeyDictionary()
 
 
 def measure_lesions(
@@ -35,10 +39,10 @@ def measure_lesions(
     was. One that holds a `painted` voxel is accepted.
     """
     pieces = _pieces(masks[LESIONS])
-    holders, painted_pieces = _holders(pieces, earlier), set(pieces.values_at(painted).tolist())
+    holders, painted_pieces = _holders(pieces, earlier), set(_pieces_at(pieces, painted).tolist())
     new_numbers = itertools.count(max((lesion.number for lesion in earlier), default=0) + 1)
     lesions = []
-    for piece, own in sorted(_apart(pieces).items(), key=lambda entry: -entry[1].volume_ml):
+    for piece, own in sorted(pieces.items(), key=lambda entry: -entry[1].volume_ml):
         held = [earlier[index] for index in np.flatnonzero(holders == piece).tolist()]
         number = min(lesion.number for lesion in held) if held else next(new_numbers)
         was_candidate = any(lesion.candidate for lesion in held) if held else new_are_candidates
@@ -66,8 +70,8 @@ def accepted_lesions(result: Result) -> Patch | None:
     accepted = [lesion for lesion in result.lesions or () if not lesion.candidate]
     if not accepted or not result.has_candidates:
         return result.segmentation.get(LESIONS) if accepted else None
-    pieces = _pieces(result.segmentation[LESIONS])
-    return pieces.like(np.isin(pieces.voxels, _holders(pieces, accepted)) & (pieces.voxels > 0))
+    mask = result.segmentation[LESIONS]
+    return _only(mask, set(_holders(_pieces(mask), accepted).tolist()))
 
 
 def lesion_masks(result: Result) -> dict[int, Patch]:
@@ -75,12 +79,11 @@ def lesion_masks(result: Result) -> dict[int, Patch]:
     if not result.lesions:
         return {}
     pieces = _pieces(result.segmentation[LESIONS])
-    apart, holders = _apart(pieces), _holders(pieces, result.lesions).tolist()
     masks = {}
-    for lesion, piece in zip(result.lesions, holders):
+    for lesion, piece in zip(result.lesions, _holders(pieces, result.lesions).tolist()):
         if not piece:
             raise InputError(f"Lesion {lesion.number} is no longer in the mask. Segment the scan again.")
-        masks[lesion.number] = apart[piece]
+        masks[lesion.number] = pieces[piece]
     return masks
 
 
@@ -89,9 +92,9 @@ def without_rejected(masks: Segmentation, record: Record, painted: np.ndarray = 
     if not record.rejected or LESIONS not in masks:
         return masks
     pieces = _pieces(masks[LESIONS])
-    kept = {*_holders(pieces, record.lesions or ()), *pieces.values_at(painted)}
-    dropped = [0, *(set(_holders(pieces, record.rejected)) - kept)]
-    return Segmentation.of(masks.grid, {**masks, LESIONS: pieces.like(~np.isin(pieces.voxels, dropped))})
+    kept = {*_holders(pieces, record.lesions or ()), *_pieces_at(pieces, painted)}
+    dropped = set(_holders(pieces, record.rejected)) - kept
+    return Segmentation.of(masks.grid, {**masks, LESIONS: _only(masks[LESIONS], set(pieces) - dropped)})
 
 
 def axial_diameter_mm(lesion: Volume) -> float:
@@ -107,7 +110,7 @@ def axial_diameter_mm(lesion: Volume) -> float:
 
 def _segments_of(lesion: Patch, masks: Segmentation) -> tuple[int, ...]:
     shared_ml = {
-        number: lesion.like(lesion.voxels & masks[segment].on(lesion.box).voxels).volume_ml
+        number: overlap(lesion, masks[segment]).volume_ml
         for number, segment in enumerate(SEGMENTS, 1)
         if segment in masks
     }
@@ -117,21 +120,35 @@ def _segments_of(lesion: Patch, masks: Segmentation) -> tuple[int, ...]:
     )
 
 
-def _pieces(mask: Patch) -> Patch:
-    return mask.like(ndimage.label(mask.voxels, np.ones((3, 3, 3)))[0])
+def _pieces(mask: Patch) -> Pieces:
+    """They are kept for as long as the mask is."""
+    if mask not in _known_pieces:
+        numbers = ndimage.label(mask.voxels, np.ones((3, 3, 3)))[0]
+        boxes = enumerate(ndimage.find_objects(numbers), 1)
+        _known_pieces[mask] = {piece: mask.crop(box).like(numbers[box] == piece) for piece, box in boxes}
+    return _known_pieces[mask]
 
 
-def _apart(pieces: Patch) -> dict[int, Patch]:
-    boxes = enumerate(ndimage.find_objects(pieces.voxels), 1)
-    return {piece: pieces.crop(inner).like(pieces.voxels[inner] == piece) for piece, inner in boxes}
+def _only(mask: Patch, numbers: Collection[int]) -> Patch:
+    """The mask with these of its pieces alone."""
+    return joined(Patch.zeros(mask.grid), *(piece for number, piece in _pieces(mask).items() if number in numbers))
 
 
-def _holders(pieces: Patch, lesions: Sequence[Lesion]) -> np.ndarray:
+def _pieces_at(pieces: Pieces, indices: np.ndarray) -> np.ndarray:
+    """The number of the piece at each index, or 0."""
+    numbers = np.zeros(len(indices), int)
+    for number, piece in pieces.items() if len(indices) else ():
+        numbers[piece.values_at(indices)] = number
+    return numbers
+
+
+def _holders(pieces: Pieces, lesions: Sequence[Lesion]) -> np.ndarray:
     """The piece at each lesion's point or, if an edit took that voxel, within half its radius; 0 if there is none."""
+    holders = np.zeros(len(lesions), int)
     points = np.reshape([lesion.point for lesion in lesions], (-1, 3))
     radii_mm = np.array([lesion.diameter_mm / 2 for lesion in lesions])[:, None]
-    holders = np.zeros(len(lesions), int)
-    for direction in np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]):
-        found = pieces.values_at(np.rint(pieces.grid.indices(points + direction * radii_mm / 2)).astype(int))
-        holders = np.where(holders > 0, holders, found)
+    for direction in np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]) if pieces else ():
+        unplaced = holders == 0
+        indices = pieces[1].grid.indices(points[unplaced] + direction * radii_mm[unplaced] / 2)
+        holders[unplaced] = _pieces_at(pieces, np.rint(indices).astype(int))
     return holders

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..core.patch import Patch
 from ..core.result import Result
-from ..core.segmentation import Segmentation, joined
+from ..core.segmentation import Segmentation, joined, overlap
 from ..core.structures import LIVER, SEGMENTS, VEINS
 from .lesions import accepted_lesions
 
@@ -33,7 +32,7 @@ def not_functional(result: Result) -> Patch:
     """The accepted lesions and the veins."""
     masks = result.segmentation
     veins = (masks[vein] for vein in VEINS if vein in masks)
-    return functools.reduce(joined, veins, accepted_lesions(result) or Patch.zeros(masks.grid))
+    return joined(accepted_lesions(result) or Patch.zeros(masks.grid), *veins)
 
 
 def is_divided(masks: Segmentation) -> bool:
@@ -50,7 +49,7 @@ def measure_parts(result: Result) -> Figures | None:
     own = [masks.get(segment, Patch.zeros(masks.grid)) for segment in SEGMENTS]
     volumes_ml = [mask.volume_ml for mask in own]
     lost = not_functional(result)
-    lost_ml = [mask.like(mask.voxels & lost.on(mask.box).voxels).volume_ml for mask in own]
+    lost_ml = [overlap(mask, lost).volume_ml for mask in own]
     return figures_of(volumes_ml, np.subtract(volumes_ml, lost_ml).tolist(), result.cut_off)
 
 

@@ -12,6 +12,7 @@ from ..core.errors import InputError
 from ..core.patch import Patch
 from ..core.plan import Plan
 from ..core.result import Result
+from ..core.segmentation import overlap
 from ..core.structures import LIVER, SEGMENTS
 from ..imaging.morphology import components
 from .cuts import WHOLE, Cut, MaskCut, PlaneCut, side_names, wedge
@@ -38,16 +39,21 @@ class Fate:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Split:
     """`removed` and `remnant` lie where the liver does, and add up to it."""
 
     removed: Patch
     remnant: Patch
+    freehand: Patch | None  # what planes and wedges take
     removed_ml: float
     lost_removed_ml: float  # of lesions and veins
+    sides: tuple[str, str] | None  # what the sides of the planes that stay and go are called
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(Split):
     fates: tuple[Fate, ...]
     doubts: tuple[str, ...]
-    sides: tuple[str, str] | None  # what the sides of the planes that stay and go are called
 
 
 class Planner:
@@ -55,8 +61,7 @@ class Planner:
 
     def __init__(self, result: Result) -> None:
         self.result, self.liver = result, result.segmentation[LIVER]
-        self.total_ml, self.lost = self.liver.volume_ml, not_functional(result).within(self.liver.box)
-        self.lost = self.lost.like(self.lost.voxels & self.liver.on(self.lost.box).voxels)
+        self.total_ml, self.lost = self.liver.volume_ml, overlap(not_functional(result), self.liver)
         self.lost_ml, self.lesions = self.lost.volume_ml, lesion_masks(result)
         self._sample = tuple(slice(None, None, max(1, round(_SAMPLE_MM / mm))) for mm in self.liver.grid.spacing_mm)
         self._wedges: dict[tuple[int, float], Patch] = {}
@@ -79,7 +84,7 @@ class Planner:
             self._last = plan, self._worked_out(plan)
         return self._last[1]
 
-    def _worked_out(self, plan: Plan) -> Outcome:
+    def split(self, plan: Plan) -> Split:
         if not plan:
             raise InputError("The plan removes nothing. Give an operation, segments, a wedge or a plane.")
         liver, share = self.liver, Patch.zeros(self.liver.grid, self.liver.box, np.uint8)
@@ -92,14 +97,21 @@ class Planner:
             sides = (names["front"], names["behind"]) if cut.front_stays else (names["behind"], names["front"])
         for own in cuts:
             own.apply(share)
-        freehand = liver.like((share.voxels > WHOLE // 2) & liver.voxels) if cuts else None
-        for mask in self._segments(plan.remove):
-            MaskCut(mask).apply(share)
         np.multiply(share.voxels, liver.voxels, out=share.voxels)
-        removed = liver.like(share.voxels > WHOLE // 2)
+        removed = freehand = liver.like(share.voxels > WHOLE // 2)
+        if plan.remove:
+            for mask in self._segments(plan.remove):
+                MaskCut(overlap(mask, liver)).apply(share)
+            freehand, removed = freehand.trimmed(), liver.like(share.voxels > WHOLE // 2)
         remnant = liver.like(liver.voxels > removed.voxels)
         if not remnant.voxels.any():
             raise InputError("The plan removes the whole liver.")
+        lost = self.lost.like(share.on(self.lost.box).voxels * self.lost.voxels)
+        return Split(removed, remnant, freehand if cuts else None, _ml(share), _ml(lost), sides)
+
+    def _worked_out(self, plan: Plan) -> Outcome:
+        split = self.split(plan)
+        removed, remnant, freehand = split.removed, split.remnant, split.freehand
         surface = Surface(remnant.trimmed())
         fates = tuple(
             self._fate(lesion.number, lesion.candidate, removed, surface) for lesion in self.result.lesions or ()
@@ -108,8 +120,7 @@ class Planner:
         pieces_ml = self._pieces_ml(remnant)
         if len(pieces_ml) > self._liver_pieces:
             doubts.append(f"The remnant falls into pieces, of {' and '.join(f'{ml:.0f}' for ml in pieces_ml)} mL.")
-        volumes_ml = _ml(share), _ml(self.lost.like(share.on(self.lost.box).voxels * self.lost.voxels))
-        return Outcome(removed, remnant, *volumes_ml, fates, tuple(doubts), sides)
+        return Outcome(**vars(split), fates=fates, doubts=tuple(doubts))
 
     @cached_property
     def _points(self) -> np.ndarray:

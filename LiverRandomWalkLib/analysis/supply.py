@@ -28,7 +28,7 @@ class Tree:
 
     def __init__(self, mask: Patch, root: np.ndarray, root_mm: float) -> None:
         self.graph = VoxelGraph(mask)
-        self.edges = self.graph.edges.tocoo()
+        self.edges = self.graph.edges
         self.is_root = np.isfinite(PointSearch(root).nearest(self.graph.points, root_mm)[0])
         self.is_joined = self._joined(np.ones(len(self.is_root), bool))
 

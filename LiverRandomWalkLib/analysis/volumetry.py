@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.patch import Patch
 from ..core.result import ESTIMATE, Result
+from ..core.segmentation import without
 from ..core.structures import HEPATIC_VEINS, LESIONS, LIVER, PORTAL_VEIN, SEGMENTS, SPLEEN, VEINS
 from ..core.volume import Volume
 from .attenuation import fat_grade, tissue_hu
@@ -100,7 +101,7 @@ def measure(scan: Volume, result: Result, patient: Patient) -> Volumetry:
     """`scan` is in Hounsfield units, on the result's grid. Attenuation leaves out accepted lesions."""
     liver, lesions = result.segmentation[LIVER], accepted_lesions(result)
     total_ml, lesion_ml = liver.volume_ml, None if lesions is None else lesions.volume_ml
-    healthy = liver.voxels if lesions is None else liver.voxels & ~lesions.on(liver.box).voxels
+    healthy = liver.voxels if lesions is None else without(liver, lesions).voxels
     sums = np.zeros(3)  # of voxels, their values and their squares, each slice at its thickness
     for plane, inside, width in zip(scan.voxels[liver.box], healthy, liver.grid.widths(0)[liver.box[0]]):
         values = np.maximum(plane[inside].astype(float), -1024)

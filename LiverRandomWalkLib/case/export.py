@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import glob
+import itertools
 import json
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from ..core.errors import OutputError, require
 from ..core.formats import MASK_SUFFIXES, PathLike, check_format, suffix_of
 from ..core.patch import Patch
 from ..core.result import Result
+from ..core.segmentation import Segmentation, label_slices, overlap
 from ..core.structures import LIVER, REMNANT, RESECTED, STRUCTURES, Structure, single_lesion
 from ..core.threads import in_parallel
-from ..core.volume import Series, Volume
+from ..core.volume import Series
 from ..imaging.resample import on_even_slices
 from ..io import records
 from ..io.atomic import Output
@@ -95,21 +95,26 @@ def encode(
         return {path: encode_dicom(result, masks, fields, format or "seg")}
     if suffix == ".seg.nrrd":
         return {path: encode_segmentation(result, masks, fields)}
-    labels = masks.labels()
-    own = {structure: mask for structure, mask in masks.others.items() if structure.file is None}
-    are_hidden = any((labels[mask.box][mask.voxels] != structure.label).any() for structure, mask in own.items())
-    highest = max((structure.file[1] for structure in masks if structure.file), default=0)
-    images: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(masks.grid.shape, np.min_scalar_type(highest)))
+    return _label_images(masks, path, fields, corrected)
+
+
+def _label_images(masks: Segmentation, path: Path, fields: dict[str, str], corrected: bool) -> dict[Path, bytes]:
+    main = masks.in_label_image()
+    pairs = itertools.combinations(main, 2)
+    are_hidden = any(label != LIVER.label and overlap(under, over).voxels.any() for (under, label), (over, _) in pairs)
+    images: dict[str, list[tuple[Patch, int]]] = defaultdict(list)
     for structure, mask in reversed(masks.others.items()):  # where a vein meets the cava, the voxel is the vein's
         if structure.file or are_hidden:
             name, value = structure.file or (OTHERS_FILE, structure.label)
-            np.copyto(images[name][mask.box], images[name].dtype.type(value), where=mask.voxels)
-    fields[records.BESIDE] = json.dumps([name for name in images if name in names_beside()])
-    files = {beside(path, name): (image, dict[str, str]()) for name, image in images.items()} | {path: (labels, fields)}
-    contents = in_parallel(
-        lambda own: encode_image(Volume(own[0], masks.grid), suffix, own[1], corrected), files.values()
-    )
-    return dict(zip(files, contents))
+            images[name].append((mask, value))
+    fields = {**fields, records.BESIDE: json.dumps([name for name in images if name in names_beside()])}
+    files = {beside(path, name): image for name, image in images.items()} | {path: main}
+
+    def content(file: Path) -> bytes:
+        planes = label_slices(masks.grid, files[file])
+        return encode_image(masks.grid, planes, suffix_of(path), fields if file == path else {}, corrected)
+
+    return dict(zip(files, in_parallel(content, files)))
 
 
 def _files_beside(path: Path) -> list[Path]:

@@ -75,8 +75,8 @@ def write_report(
     reference_label: Label = None,
     accept_lesions: bool = False,
     overwrite: bool = False,
-) -> None:
-    """One self-contained HTML page. It names the case only by `case`.
+) -> Resection | None:
+    """Write one self-contained HTML page, and give the figures of its plan. It names the case only by `case`.
 
     `study_date` adds the date of a DICOM study or, as a text, that date.
     """
@@ -91,8 +91,10 @@ def write_report(
     output.check()
     plan = as_plan(plan, result, planes, keep)
     heading = Heading(case, patient, _study_date(volume) if study_date is True else study_date or "")
-    page = render(heading, volume, for_plan(volume, result, plan), plan, truth.masks[LIVER] if truth else None)
+    planner = Planner(for_plan(volume, result, plan))
+    page = render(heading, volume, planner, plan, truth.masks[LIVER] if truth else None)
     output.write(sealed(page.encode("utf-8", "replace")))
+    return resection_of(planner, plan, patient) if plan else None
 
 
 def _study_date(scan: Volume) -> str:

@@ -35,9 +35,9 @@ def files_of(plan: AnyPlan, planes: Planes = ()) -> list[PathLike]:
 def masks_of_plan(result: Result, plan: Plan) -> dict[Structure, Patch]:
     """The remnant, the resected part and each lesion."""
     planner = Planner(result)
-    outcome = planner.outcome(plan)
+    split = planner.split(plan)
     lesions = {single_lesion(number): mask for number, mask in sorted(planner.lesions.items())}
-    return {REMNANT: outcome.remnant.trimmed(), RESECTED: outcome.removed.trimmed(), **lesions}
+    return {REMNANT: split.remnant.trimmed(), RESECTED: split.removed.trimmed(), **lesions}
 
 
 def _listed(planes: Planes) -> Sequence[Plane | PathLike]:

@@ -86,6 +86,7 @@ class Session:
         self.scan, self.options, self.start = scan, options, start
         self.groups = options.structures
         self._thresholded: dict[Patch, Patch] = {}  # the mask of each probability that no stroke has changed
+        self._edited: dict[Structure, tuple[Patch, Patch]] = {}  # the last other probability of each, and its mask
         self.failure: str | None = None
         self.editor: Editor | None = None  # None if the scan is no CT
         try:
@@ -149,13 +150,12 @@ class Session:
     @cached_property
     def anatomy(self) -> Anatomy:
         assert self.editor is not None
-        liver = self.start.segmentation[LIVER] if self.start else self._mask_of(self.editor.automatic[LIVER]).trimmed()
+        liver = self.start.segmentation[LIVER] if self.start else self._automatic_mask(LIVER)
         return Anatomy(self.overview, self.editor.prediction, liver, self.start)
 
     @cached_property
     def _automatic_lesions(self) -> tuple[Lesion, ...]:
-        assert self.editor is not None
-        found = {structure: self._mask_of(self.editor.automatic[structure]) for structure in (LIVER, LESIONS)}
+        found = {structure: self._automatic_mask(structure) for structure in (LIVER, LESIONS)}
         masks = masks_of(found, {}, self.scan.grid)
         return measure_lesions(masks, (), new_are_candidates=True) if LESIONS in masks else ()
 
@@ -186,19 +186,27 @@ class Session:
         walked = {brush: indices for brush, indices in edits.items() if brush not in TREES}
         if walked:
             probabilities = self.editor.apply(strokes_of(walked, grid, self.editor.grid), progress)
-        found = {structure: self._mask_of(probability) for structure, probability in probabilities.items()}
+        found = {structure: self._edited_mask(structure, own) for structure, own in probabilities.items()}
         if self.failure:
             return masks_of(found, edits, grid), ()
         progress("Following the veins" if "veins" in self.groups else "Drawing the surface", 0.8)
         trees, unseen = self.anatomy.trees(edits, "veins" in self.groups)
         return masks_of(found | trees, edits, grid), unseen
 
-    def _mask_of(self, probability: Patch) -> Patch:
+    def _edited_mask(self, structure: Structure, probability: Patch) -> Patch:
         assert self.editor is not None
-        mask = self._thresholded.get(probability) or thresholded(probability, self.scan.grid)
-        if probability in self.editor.automatic.values():
-            self._thresholded[probability] = mask
-        return mask
+        if probability.equals(self.editor.automatic.get(structure)):
+            return self._automatic_mask(structure)
+        if structure not in self._edited or not probability.equals(self._edited[structure][0]):
+            self._edited[structure] = probability, thresholded(probability, self.scan.grid)
+        return self._edited[structure][1]
+
+    def _automatic_mask(self, structure: Structure) -> Patch:
+        assert self.editor is not None
+        probability = self.editor.automatic[structure]
+        if probability not in self._thresholded:
+            self._thresholded[probability] = thresholded(probability, self.scan.grid)
+        return self._thresholded[probability]
 
     def _divided(self, masks: Segmentation, record: Record, pins: Pins) -> tuple[Segmentation, Record]:
         segments, estimate = self.anatomy.segments(masks[LIVER], pins)

@@ -6,7 +6,8 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from ..core.formats import check_page_name
+from ..core.errors import about
+from ..core.formats import check_page_name, suffix_of
 from ..io.atomic import Output
 from .console import (
     Command,
@@ -94,12 +95,12 @@ def run_report(args: argparse.Namespace) -> int:
         check_page_name(args.output)
         inputs = args.ct, args.mask, args.tumour_mask, args.reference, args.plan, *args.planes
         Output(args.output, filter(None, inputs), args.overwrite).check()
-    from ..case.planning import resect, write_report
+    from ..case.planning import write_report
 
     patient, (scan, result, plan) = patient_of(args), _case_of(args)
     names = ("case", "study_date", "reference", "reference_label", "overwrite")
-    write_report(scan, result, args.output, patient=patient, plan=plan, **{name: getattr(args, name) for name in names})
-    print_result(_judged(result, resect(scan, result, patient=patient, plan=plan) if plan else None))
+    options = {name: getattr(args, name) for name in names}
+    print_result(_judged(result, write_report(scan, result, args.output, patient=patient, plan=plan, **options)))
     return 0
 
 
@@ -146,7 +147,12 @@ def _case_of(args: argparse.Namespace) -> tuple[Volume, Result, Plan]:
     from ..case.saved import for_plan, read_result
     from ..case.scans import read
     from ..imaging.hounsfield import calibrated
+    from ..io.masks import read_mask
 
+    mask = args.mask
+    if suffix_of(mask) == ".seg.nrrd":  # read first, since its layers and a large scan would fill the memory
+        with about("Mask"):
+            mask = read_mask(mask, args.mask_label, None if args.tumour_mask else args.lesion_label)
     scan = calibrated(read(args.ct, args.series))
     names = (
         "mask_label",
@@ -157,7 +163,7 @@ def _case_of(args: argparse.Namespace) -> tuple[Volume, Result, Plan]:
         "reject_lesions",
         "no_lesions",
     )
-    result = read_result(scan, args.mask, **{name: getattr(args, name) for name in names})
+    result = read_result(scan, mask, **{name: getattr(args, name) for name in names})
     plan = plan_of(args, result)
     result = for_plan(scan, result, plan)
     result = result.with_segments_checked() if args.accept_segments else result

@@ -115,8 +115,10 @@ def as_points(rows: Sequence[Sequence[float]] | np.ndarray, digits: int = 1) -> 
 
 def _gaussians(chart: np.ndarray, centres: np.ndarray, width: float) -> np.ndarray:
     chart, centres = chart.astype(np.float32), centres.astype(np.float32)
-    squares = (chart * chart).sum(axis=1)[:, None] + (centres * centres).sum(axis=1) - 2 * chart @ centres.T
-    return np.exp(np.maximum(squares * np.float32(-0.5 / width**2), -30))
+    exponents = chart @ (centres.T / np.float32(width**2))
+    exponents -= np.einsum("ij,ij->i", chart, chart)[:, None] / np.float32(2 * width**2)
+    exponents -= np.einsum("ij,ij->i", centres, centres) / np.float32(2 * width**2)
+    return np.exp(np.maximum(exponents, -30, out=exponents), out=exponents)
 
 
 def _kernel(chart: np.ndarray, places: np.ndarray) -> np.ndarray:

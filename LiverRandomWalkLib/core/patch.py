@@ -13,6 +13,7 @@ from .volume import Volume
 
 Margin = Union[int, Sequence[int], np.ndarray]
 _SLAB_VOXELS = 4_000_000
+_SMALL_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,11 @@ class Patch:
     def volume(self) -> Volume:
         """The array with a grid of its own."""
         return Volume(self.voxels, self.grid.crop(self.box))
+
+    @property
+    def count(self) -> int:
+        """The number of non-zero voxels."""
+        return int(np.count_nonzero(self.voxels))
 
     @property
     def volume_ml(self) -> float:
@@ -86,8 +92,15 @@ class Patch:
         return Patch(self.voxels[inner], self.grid, box)
 
     def trimmed(self, margin: Margin = 0) -> Patch:
-        """The part around the non-zero voxels."""
-        return self.crop(bounds(self.voxels, margin))
+        """The part around the non-zero voxels. A small part is copied, so that the rest can be freed."""
+        part = self.crop(bounds(self.voxels, margin))
+        if part.box == self.box:
+            return self
+        return part.like(part.voxels.copy()) if part.voxels.size < _SMALL_SHARE * self.voxels.size else part
+
+    def where(self, value: int) -> Patch:
+        """The mask of one label, trimmed."""
+        return self.like(self.voxels == value).trimmed()
 
     def values_at(self, indices: np.ndarray) -> np.ndarray:
         """The values at n x 3 indices of the grid; zero beyond the patch."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Callable
 
 import numpy as np
@@ -23,7 +23,7 @@ class Segmentation(dict[Structure, Patch]):
         found = {LIVER: Patch.zeros(grid), **{structure: mask.trimmed() for structure, mask in masks.items()}}
         for structure, mask in list(found.items()):
             whole = found.setdefault(structure.part_of, mask) if structure.part_of else mask
-            if structure.part_of and (mask.voxels > whole.on(mask.box).voxels).any():
+            if structure.part_of and whole is not mask and overlap(mask, whole).count < mask.count:
                 found[structure.part_of] = joined(whole, mask)
         in_order = sorted(found, key=lambda structure: structure.label)
         return cls({item: found[item] for item in in_order if found[item].voxels.size or item == LIVER})
@@ -42,13 +42,15 @@ class Segmentation(dict[Structure, Patch]):
         masks = {structure: move(mask) for structure, mask in self.items()}
         return Segmentation.of(masks[LIVER].grid, masks)
 
-    def labels(self) -> np.ndarray:
-        """One label image on the whole grid: the liver, its lesions, and a user's structures outside the liver."""
-        labels = np.zeros(self.grid.shape, np.uint8)
+    def in_label_image(self) -> list[tuple[Patch, int]]:
+        """The masks and values of one label image: a user's structures outside the liver, the liver and its lesions."""
         own = [structure for structure in self if structure.file is None]
-        for structure in sorted(own, key=lambda structure: structure in (LIVER, LESIONS)):
-            np.copyto(labels[self[structure].box], np.uint8(structure.label), where=self[structure].voxels)
-        return labels
+        return [(self[item], item.label) for item in sorted(own, key=lambda item: item in (LIVER, LESIONS))]
+
+    def labels(self) -> np.ndarray:
+        """That label image, on the whole grid."""
+        count, *in_plane = self.grid.shape
+        return np.fromiter(label_slices(self.grid, self.in_label_image()), (np.uint8, in_plane), count)
 
     def fingerprint(self) -> dict[str, list[float]]:
         """The voxel count and the centre in the patient of each mask. Any edit or shift changes it."""
@@ -63,18 +65,35 @@ class Segmentation(dict[Structure, Patch]):
         return fingerprint
 
 
-def joined(first: Patch, second: Patch) -> Patch:
-    """The union of two masks on one grid."""
-    both = first.on(union([first.box, second.box]))
-    if second.voxels.size:
-        both.view(second.box)[...] |= second.voxels
-    return both
+def label_slices(grid: Grid, masks: Sequence[tuple[Patch, int]]) -> Iterator[np.ndarray]:
+    """The slices of the image in which each mask has its value, and lies over those before it."""
+    dtype = np.min_scalar_type(max((value for _, value in masks), default=0))
+    for k in range(grid.shape[0]):
+        plane = np.zeros(grid.shape[1:], dtype)
+        for mask, value in masks:
+            if mask.box[0].start <= k < mask.box[0].stop:
+                np.copyto(plane[mask.box[1:]], dtype.type(value), where=mask.voxels[k - mask.box[0].start])
+        yield plane
+
+
+def overlap(first: Patch, second: Patch) -> Patch:
+    """The voxels that two masks on one grid share."""
+    shared = first.within(second.box)
+    return shared.like(shared.voxels & second.within(shared.box).voxels)
+
+
+def joined(*masks: Patch) -> Patch:
+    """The union of masks on one grid."""
+    whole = Patch.zeros(masks[0].grid, union(mask.box for mask in masks))
+    for mask in (mask for mask in masks if mask.voxels.size):
+        whole.view(mask.box)[...] |= mask.voxels
+    return whole
 
 
 def without(mask: Patch, other: Patch) -> Patch:
     """The voxels of a mask that another on its grid does not have."""
-    shared = other.within(mask.box)
-    if not shared.voxels.size:
+    shared = overlap(other, mask)
+    if not shared.voxels.any():
         return mask
     rest = mask.like(mask.voxels.copy())
     rest.view(shared.box)[shared.voxels] = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,8 @@ Value = TypeVar("Value")
 BLAS_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 #: More gain little, and each holds a slab of the scan.
 _MOST_THREADS = 4
+#: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
+_MALLOC_OPTIONS = {-1: 128 << 20, -3: 32 << 20, -8: 1}
 _NAME = "LiverRandomWalk"
 _pool: ThreadPoolExecutor | None = None
 
@@ -35,7 +38,17 @@ def take_over_the_cores() -> None:
     cores = core_count()
     if cores > 1 and "numpy" not in sys.modules and not any(name in os.environ for name in BLAS_VARIABLES):
         os.environ.update(dict.fromkeys(BLAS_VARIABLES, "1"))
+        _reuse_freed_memory()
         _pool = ThreadPoolExecutor(min(cores, _MOST_THREADS), _NAME)
+
+
+def _reuse_freed_memory() -> None:
+    """By default glibc gives each thread a heap, and hands arrays back to the system, which must clear them again."""
+    if platform.libc_ver()[0] == "glibc":
+        import ctypes
+
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def in_parallel(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:

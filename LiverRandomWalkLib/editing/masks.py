@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ..core.grid import Grid
 from ..core.patch import Patch, bounds, union
-from ..core.segmentation import Segmentation, joined, without
+from ..core.segmentation import Segmentation, joined, overlap, without
 from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, NOT_OTHER, SPLEEN, VEINS, VENA_CAVA, Structure
 from ..imaging.resample import resample
 from .edits import Edits, mask_of
@@ -18,7 +18,8 @@ def masks_of(found: Mapping[Structure, Patch], edits: Edits, grid: Grid) -> Segm
     for structure in set(masks) - {LIVER, VENA_CAVA}:
         own = masks[structure]
         if structure.part_of == LIVER:
-            masks[structure] = own.like(own.voxels & masks[LIVER].on(own.box).voxels)
+            inside = overlap(own, masks[LIVER])
+            masks[structure] = own if inside.count == own.count else inside
         elif structure in VEINS:
             masks[structure] = without(own, masks.get(VENA_CAVA, Patch.zeros(grid)))
         elif structure not in edits or not masks[LIVER].values_at(edits[structure]).any():
@@ -43,7 +44,7 @@ def thresholded(probability: Patch, grid: Grid) -> Patch:
     mask = Patch.zeros(grid, grid.box_around(source.grid.corners(1))) if source.voxels.size else Patch.zeros(grid)
     for slab in mask.slabs() if mask.voxels.size else ():
         slab.voxels[...] = resample(source, slab.volume.grid).voxels > 0.5
-    return mask
+    return mask.trimmed()
 
 
 def _with_painted(masks: dict[Structure, Patch], edits: Edits, grid: Grid) -> Segmentation:

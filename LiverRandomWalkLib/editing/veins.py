@@ -47,7 +47,7 @@ class VeinEditor:
             tree = without(tree, self._branch(structure, stroke))
         for stroke in (stroke for stroke in strokes if stroke.brush == structure):
             moved = self._branch(other, stroke)
-            painted = joined(joined(painted, stroke.mask), moved if moved.voxels.size else self._missed(stroke))
+            painted = joined(painted, stroke.mask, moved if moved.voxels.size else self._missed(stroke))
         root = self.veins.cava_points if structure == HEPATIC_VEINS else None
         tree = joined(tree, painted)
         if not tree.voxels.any():
@@ -86,4 +86,4 @@ class VeinEditor:
         tree = tree.on(grown(tree.box, 1, tree.grid.shape))
         near = chance.on(tree.box).voxels
         soft = tree.like(np.where(tree.voxels, np.maximum(near, 0.7), np.minimum(near, 0.4) * dilate(tree.voxels)))
-        return thresholded(soft, self.grid).trimmed()
+        return thresholded(soft, self.grid)

@@ -11,6 +11,8 @@ from ..core.patch import Patch, grown
 from .filters import smooth
 from .resample import resample
 
+#: The spacing of a surface that is only looked at.
+DISPLAY_MM = 2.0
 _TREE_MM, _TREE_LEVEL = 1.0, 0.3
 
 

@@ -50,6 +50,8 @@ def fill_holes(mask: np.ndarray, in_plane: bool = False) -> np.ndarray:
 
 def touching(mask: np.ndarray, marked: np.ndarray) -> np.ndarray:
     """The pieces of the mask that hold a marked voxel."""
+    if not (mask & marked).any():
+        return np.zeros_like(mask)
     labels, sizes = components(mask)
     keep = np.zeros(len(sizes), bool)
     keep[labels[marked]] = True

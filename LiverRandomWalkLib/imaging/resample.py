@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.grid import Grid
-from ..core.patch import Patch, grown
+from ..core.grid import Grid, box_of
+from ..core.patch import Patch, grown, is_empty
 from ..core.threads import in_parallel
 from ..core.volume import Volume
 
@@ -75,13 +75,26 @@ def nearest(volume: Volume, target: Grid) -> Volume:
 
 def mask_on(mask: Patch, target: Grid) -> Patch:
     """A mask, or labels, on another grid by `nearest`, trimmed to the voxels that they cover."""
+    if mask.grid is target:
+        return mask.trimmed()
     if mask.grid.matches(target):
         return Patch(mask.voxels, target, mask.box).trimmed()
     if not mask.voxels.size:
         return Patch.zeros(target)
+    if (shifted := aligned(mask.volume, target)) is not None:
+        return shifted.trimmed()
     source = mask.on(grown(mask.box, 1, mask.grid.shape)).volume
     box = target.box_around(source.grid.corners())
     return Patch(nearest(source, target.crop(box)).voxels, target, box).trimmed()
+
+
+def aligned(volume: Volume, target: Grid) -> Patch | None:
+    """A view of the volume as a patch of `target`; None unless its voxels are voxels of that grid."""
+    start = np.rint(target.indices(volume.grid.points(np.zeros((1, 3))))[0]).astype(int)
+    box = box_of(np.array([start, start + volume.grid.shape - 1]))
+    if is_empty(grown(box, 0, target.shape)) or not target.extended(box).matches(volume.grid):
+        return None
+    return Patch(volume.voxels, target, box).within(target.box)
 
 
 def _parallel_axes(source: Grid, target: Grid, slack: float = _SLACK) -> list[int] | None:

@@ -12,11 +12,13 @@ import numpy as np
 
 from ..core.errors import InputError, OutputError
 from ..core.formats import PathLike, image_format, suffix_of
+from ..core.grid import Grid
 from ..core.volume import Volume
-from . import itk, nifti
+from . import itk, nifti, nrrd
 from .atomic import Output, blank_seal, scratch_folder, sealed
 from .limits import check_grid
 from .records import SIGNATURE
+from .slices import Slices
 from .text_headers import TextHeader
 
 #: No CT packs to less than this share of its size. A NRRD that does is counted before ITK sets memory aside for it.
@@ -36,31 +38,38 @@ def read_image(path: Path) -> tuple[Volume, dict[str, str]]:
     return dataclasses.replace(volume, sources=tuple(files_of(path))), fields
 
 
-def encode_image(volume: Volume, suffix: str, fields: Mapping[str, str], corrected: bool = False) -> bytes:
-    """The sealed file of an evenly spaced volume, with the fields in its header."""
+def encode_image(
+    grid: Grid, planes: Iterable[np.ndarray], suffix: str, fields: Mapping[str, str], corrected: bool = False
+) -> bytes:
+    """The sealed file of these evenly spaced slices, with the fields in its header."""
+    slices, seal = Slices(planes), blank_seal(corrected)
     if suffix in (".nii", ".nii.gz"):
-        return sealed(nifti.encode(volume, fields, blank_seal(corrected), zipped=suffix == ".nii.gz"))
+        return sealed(nifti.encode(grid, slices, fields, seal, zipped=suffix == ".nii.gz"))
+    lines = {name: " ".join(text.split()) for name, text in {**fields, SIGNATURE: seal}.items()}
+    return sealed(_encode_meta_image(grid, slices, lines) if suffix == ".mha" else nrrd.encode(grid, slices, lines))
+
+
+def _encode_meta_image(grid: Grid, slices: Slices, fields: Mapping[str, str]) -> bytes:
     import SimpleITK as sitk
 
-    image = itk.image_of(np.ascontiguousarray(volume.voxels), volume.grid)
-    for name, text in {**fields, SIGNATURE: blank_seal(corrected)}.items():
-        image.SetMetaData(name, " ".join(text.split()))
+    voxels = np.fromiter(slices, (slices.dtype, grid.shape[1:]), grid.shape[0])
+    image = itk.image_of(voxels, grid)
+    for name, text in fields.items():
+        image.SetMetaData(name, text)
     try:
         with scratch_folder() as folder:
-            path = folder / f"image{suffix}"
+            path = folder / "image.mha"
             sitk.WriteImage(image, itk.path_for_itk(path), useCompression=True, compressionLevel=1)
-            TextHeader.of(path).check_whole(volume.voxels.nbytes)  # ITK does not notice a full disk
-            content = path.read_bytes()
+            TextHeader.of(path).check_whole(voxels.nbytes)  # ITK does not notice a full disk
+            return path.read_bytes()
     except (RuntimeError, OSError, InputError) as error:
         raise OutputError("The output cannot be written: there is no room in the temporary folder.") from error
-    # ITK calls layers a vector. Slicer's own files, and the tools that read them, call them a list.
-    return sealed(content.replace(b"\nkinds: vector ", b"\nkinds: list ", 1))
 
 
 def write_image(
     volume: Volume, path: PathLike, inputs: Iterable[PathLike] = (), overwrite: bool = False, corrected: bool = False
 ) -> None:
-    Output(path, inputs, overwrite).write(encode_image(volume, suffix_of(path), {}, corrected))
+    Output(path, inputs, overwrite).write(encode_image(volume.grid, volume.voxels, suffix_of(path), {}, corrected))
 
 
 def files_of(path: Path) -> list[Path]:

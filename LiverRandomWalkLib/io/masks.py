@@ -21,7 +21,7 @@ from ..core.structures import LESIONS, LIVER, STRUCTURES, identify, structure_of
 from ..core.volume import Volume
 from ..imaging.resample import mask_on
 from . import itk, records
-from .images import check_exists, header_of, read_image
+from .images import check_exists, files_of, header_of, read_image
 from .limits import check_grid, check_same_geometry
 from .paths import resolved
 from .seg_nrrd import segments_in
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     import SimpleITK as sitk
 
 Scan = Union[Volume, PathLike, "sitk.Image"]
-Mask = Union[Scan, Result]
+Mask = Union[Scan, Result, Reading]
 #: A label image has no room for structures that overlap, so they go in files beside it. This is for a user's own.
 OTHERS_FILE = "structures"
 
@@ -43,6 +43,8 @@ def read_mask(
 
     Unless it is read `whole`, the files beside it are left alone.
     """
+    if isinstance(mask, Reading):
+        return mask
     if isinstance(mask, Result):
         if not mask.segmentation:
             raise InputError(f"The segmentation failed, so there is no mask. {' '.join(mask.reasons)}")
@@ -136,11 +138,8 @@ def _values(image: Volume, is_ours: bool, must_be_plain: bool) -> list[Segment]:
         listed = ", ".join(map(str, values[:12]))
         raise InputError(f"The mask has several labels ({listed}). Say which are the liver with a label option.")
 
-    def mask_of(value: int) -> Patch:
-        return labels.like(labels.voxels == value)
-
     values = sorted({*values, LIVER.label}) if must_be_plain and (is_ours or not values) else values
-    return [Segment(str(v), v, functools.partial(mask_of, v), own_label=v if is_ours else 0) for v in values]
+    return [Segment(str(v), v, functools.partial(labels.where, v), own_label=v if is_ours else 0) for v in values]
 
 
 def _with_files_beside(reading: Reading, path: Path, fields: dict[str, str]) -> Reading:
@@ -162,14 +161,13 @@ def _with_files_beside(reading: Reading, path: Path, fields: dict[str, str]) -> 
             fingerprint = fingerprint and {key: own for key, own in fingerprint.items() if key not in absent}
             continue
         with about(f"The file that ends in _{name}"):
-            image = read_image(beside(path, name))[0]
-            check_same_geometry(image.grid, reading.masks.grid)
-            labels, values = label_values(image)
+            labels, values = label_values(read_image(beside(path, name))[0])
+            check_same_geometry(labels.grid, reading.masks.grid)
             if held and not set(values) <= set(held):
                 raise InputError(f"It has values beyond 1 to {len(held)}. If it is not this mask's, rename it.")
         for value in values:
             structure = held.get(value) or recorded.get(value) or structure_of_label(value)
-            masks[structure] = mask_on(labels.like(labels.voxels == value), reading.masks.grid)
-        sources += image.sources
+            masks[structure] = mask_on(labels.where(value), reading.masks.grid)
+        sources += tuple(files_of(beside(path, name)))
     changes = {"sources": sources, "notes": notes, "fingerprint": fingerprint}
     return dataclasses.replace(reading, masks=Segmentation.of(reading.masks.grid, masks), **changes)  # type: ignore[arg-type]

@@ -24,6 +24,7 @@ from ..core.volume import Volume
 from . import itk
 from .limits import check_grid, check_shape
 from .records import BRIEF, DESCRIPTION, SIGNATURE, brief
+from .slices import Slices
 from .text_headers import NO_ORIENTATION
 
 _FIELDS = {
@@ -87,28 +88,25 @@ def voxel_file(path: Path) -> Path:
     return next(filter(Path.exists, candidates), candidates[0])
 
 
-def encode(volume: Volume, fields: Mapping[str, str], comment: str, zipped: bool) -> bytes:
+def encode(grid: Grid, slices: Slices, fields: Mapping[str, str], comment: str, zipped: bool) -> bytes:
     """The file, under the input's own transforms if it came from NIfTI. `comment` stays readable even if zipped."""
-    voxels = np.ascontiguousarray(volume.voxels, volume.voxels.dtype.newbyteorder("="))
     text = json.dumps(fields).encode() + (b"" if zipped else comment.encode())
     size = -(-(len(text) + 8) // 16) * 16
     extension = struct.pack(f"=4b2i{size - 8}s", 1, 0, 0, 0, size, _COMMENT_CODE, text)
     header = np.zeros((), _HEADER)
     header["sizeof_hdr"], header["magic"], header["scl_slope"] = _HEADER.itemsize, b"n+1", 1
-    header["dim"] = 3, *voxels.shape[::-1], 1, 1, 1, 1
-    header["datatype"] = next(code for code, name in _TYPES.items() if voxels.dtype == name)
-    header["bitpix"], header["vox_offset"] = 8 * voxels.itemsize, _HEADER.itemsize + len(extension)
+    header["dim"] = 3, *grid.shape[::-1], 1, 1, 1, 1
+    header["datatype"] = next(code for code, name in _TYPES.items() if slices.dtype == name)
+    header["bitpix"], header["vox_offset"] = 8 * slices.dtype.itemsize, _HEADER.itemsize + len(extension)
     header["descrip"] = fields.get(DESCRIPTION, "").encode("ascii", "replace")[:79]
     header["aux_file"] = brief(fields.get(DESCRIPTION, "")).encode("ascii", "replace")[:23]
-    if volume.grid.header is None:
-        _set_geometry(header, volume.grid)
+    if grid.header is None:
+        _set_geometry(header, grid)
     else:
-        _copy_geometry(_header(bytearray(volume.grid.header)), header)
-    parts: list[Any] = [header.data, extension, voxels.data]
+        _copy_geometry(_header(bytearray(grid.header)), header)
     if not zipped:
-        return b"".join(parts)
-    packer = zlib.compressobj(1, wbits=zlib.MAX_WBITS | 16)
-    packed = b"".join([*map(packer.compress, parts), packer.flush()])
+        return b"".join([header.data, extension, *slices])
+    packed = slices.zipped(header.tobytes() + extension)
     return _GZIP_WITH_COMMENT + comment.encode() + b"\0" + packed[len(_GZIP_WITH_COMMENT) :]
 
 

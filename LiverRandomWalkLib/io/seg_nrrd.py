@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.patch import Patch
 from ..core.result import Record
-from ..core.segmentation import Segmentation
+from ..core.segmentation import Segmentation, label_slices, overlap
 from ..core.volume import Volume
 from .images import encode_image
 from .segments import Segment
@@ -25,7 +25,7 @@ def segments_in(layers: Volume, fields: Mapping[str, str]) -> list[Segment]:
         return Patch.of(Volume(layers.voxels.reshape(*layers.grid.shape, -1)[..., layer], layers.grid)).trimmed()
 
     def mask_of(layer: int, value: int) -> Patch:
-        return used_part(layer).like(used_part(layer).voxels == value)
+        return used_part(layer).where(value)
 
     segments = []
     for index in range(sum(bool(re.fullmatch(r"Segment\d+_ID", name)) for name in fields)):
@@ -43,21 +43,19 @@ def encode_segmentation(record: Record, masks: Segmentation, fields: Mapping[str
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
     }
-    layers: list[np.ndarray] = []
-    taken: set[tuple[int, int]] = set()  # the values in use in each layer
+    layers: list[list[tuple[Patch, int]]] = []
     spare_values = itertools.cycle(sorted(set(range(3, 256)) - {structure.label for structure in masks}))
     for index, (structure, mask) in enumerate(masks.items()):
         value = structure.label if structure.label in range(255) else next(spare_values)
         free = (
             number
             for number, layer in enumerate(layers)
-            if (number, value) not in taken and not layer[mask.box][mask.voxels].any()
+            if not any(value == taken or overlap(mask, other).voxels.any() for other, taken in layer)
         )
         layer = next(free, len(layers))
         if layer == len(layers):
-            layers.append(np.zeros(masks.grid.shape, np.uint8))
-        taken.add((layer, value))
-        np.copyto(layers[layer][mask.box], np.uint8(value), where=mask.voxels)
+            layers.append([])
+        layers[layer].append((mask, value))
         entries = {
             "ID": structure.segment_id,
             "Name": record.name_of(structure),
@@ -70,5 +68,5 @@ def encode_segmentation(record: Record, masks: Segmentation, fields: Mapping[str
             "Tags": f"TerminologyEntry:{structure.terminology}|",
         }
         header.update({f"Segment{index}_{name}": str(value) for name, value in entries.items()})
-    voxels = np.stack(layers, axis=-1) if len(layers) > 1 else layers[0]
-    return encode_image(Volume(voxels, masks.grid), ".seg.nrrd", header, record.is_corrected)
+    planes = (np.stack(own, axis=-1) for own in zip(*(label_slices(masks.grid, layer) for layer in layers)))
+    return encode_image(masks.grid, planes, ".seg.nrrd", header, record.is_corrected)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -141,7 +140,7 @@ def _on_one_grid(masks: dict[Segment, Patch]) -> dict[Segment, Patch]:
 
 
 def union_of(segments: Sequence[Segment]) -> Patch:
-    return functools.reduce(joined, _on_one_grid({own: own.mask().trimmed() for own in segments}).values())
+    return joined(*_on_one_grid({own: own.mask().trimmed() for own in segments}).values())
 
 
 def lies_in(liver: Patch, mask: Patch) -> bool:

@@ -36,11 +36,11 @@ class Heading:
     study_date: str
 
 
-def render(heading: Heading, scan: Volume, result: Result, plan: Plan, reference: Patch | None) -> str:
+def render(heading: Heading, scan: Volume, planner: Planner, plan: Plan, reference: Patch | None) -> str:
+    result, surface = planner.result, planner.surface
     solid, volumes = Solid(result.segmentation), measure(scan, result, heading.patient)
-    planner, surface = Planner(result) if plan else None, Surface(result.segmentation[LIVER])
-    resection = resection_of(planner, plan, heading.patient) if planner else None
-    outcome = planner.outcome(plan) if planner else None
+    resection = resection_of(planner, plan, heading.patient) if plan else None
+    outcome = planner.outcome(plan) if plan else None
     reasons = [*(resection.reasons if resection else ()), *result.reasons]
     status = REVIEW if reasons else OK
     volumes_table = html.section("Volumes", html.table(volumes.rows()))

@@ -15,6 +15,7 @@ from ..batches.run import batch
 from ..batches.task import Row
 from ..case.export import write
 from ..case.planning import write_report
+from ..case.results import result_of
 from ..case.saved import read_result
 from ..case.scans import read
 from ..case.session import Session
@@ -30,12 +31,15 @@ from ..core.segmentation import Segmentation
 from ..core.structures import LIVER, Structure
 from ..core.volume import Volume
 from ..editing.edits import Edits
-from ..imaging.mesh import Mesh, surface_of
+from ..imaging.hounsfield import calibrated
+from ..imaging.mesh import DISPLAY_MM, Mesh, surface_of
+from ..imaging.points import PointSearch
 from ..imaging.resample import mask_on, nearest, on_even_slices
+from ..io.segments import Reading
+from ..landmarks.overview import Overview
 from ..structures.veins import TREES
 
 Reply = TypeVar("Reply")
-_DISPLAY_MM = 2.0
 #: Two copies of one scan differ by no more than this in most of their tissue.
 _SAME_SCAN_HU = 5
 
@@ -63,11 +67,16 @@ class State:
         self._session.groups = source.options.structures
         return self._session
 
+    def overview(self) -> Overview:
+        if self._session is not None and self._session.editor is not None:
+            return self._session.overview
+        return Overview(calibrated(self.scan))
+
     def surfaces(self, masks: Segmentation) -> dict[Structure, Mesh]:
         """An edit changes few structures, so the others keep their surfaces."""
         for structure, mask in masks.items():
             if structure not in self._surfaces or not mask.equals(self._surfaces[structure][0]):
-                self._surfaces[structure] = mask, surface_of(mask, _DISPLAY_MM, structure in TREES)
+                self._surfaces[structure] = mask, surface_of(mask, DISPLAY_MM, structure in TREES)
         return {structure: self._surfaces[structure][1] for structure in masks}
 
 
@@ -91,6 +100,7 @@ class WarmUp(Request[None]):
     def run(self, state: State, progress: Progress) -> None:
         from ..methods.fused import recipe  # noqa: F401
 
+        PointSearch(np.zeros((1, 3)))
         surface_of(Patch.of(Volume(np.ones((2, 2, 2), bool), Grid.upright((2, 2, 2), (1, 1, 1)))))
 
 
@@ -117,6 +127,17 @@ class Segment(Request[Segmented]):
         )
         surfaces = state.surfaces(result.segmentation)
         return Segmented(result, surfaces, session.automatic_seeds() if self.wants_seeds and session.editor else None)
+
+
+@dataclass
+class Check(Request[Result]):
+    """The result of masks that were edited by hand."""
+
+    reading: Reading
+
+    def run(self, state: State, progress: Progress) -> Result:
+        progress("Checking the edited result", 0.1)
+        return result_of(state.overview(), self.reading)
 
 
 @dataclass

@@ -11,8 +11,8 @@ from scipy import ndimage
 
 from ..core.border import Border
 from ..core.grid import Grid
-from ..core.patch import Patch, bounds, grown, is_empty
-from ..core.segmentation import Segmentation
+from ..core.patch import Patch, bounds, grown
+from ..core.segmentation import Segmentation, overlap
 from ..core.structures import LIVER, SEGMENTS, Structure
 from ..core.threads import in_parallel
 from ..core.volume import Volume
@@ -93,7 +93,7 @@ def borders_of(masks: Mapping[Structure, Patch], liver: Patch) -> tuple[Border, 
 def refilled(masks: Segmentation, borders: Sequence[Border]) -> Segmentation:
     """The masks with their segments brought up to a liver that has changed. A few stray segments stay as they are."""
     liver, drawn = masks[LIVER], {segment: masks[segment] for segment in SEGMENTS if segment in masks}
-    inside_ml = [mask.like(mask.voxels & liver.on(mask.box).voxels).volume_ml for mask in drawn.values()]
+    inside_ml = [overlap(mask, liver).volume_ml for mask in drawn.values()]
     totals_ml = [sum(inside_ml), sum(mask.volume_ml for mask in drawn.values())]
     if totals_ml[0] < _LEAST_COVER * liver.volume_ml or np.allclose(totals_ml, liver.volume_ml, 1e-9):
         return masks
@@ -144,9 +144,10 @@ class Divider:
         coarse = Patch.zeros(lattice, grown(lattice.box_around(grid.crop(box).corners()), 1, lattice.shape))
         points = coarse.volume.grid.all_points()
         numbers.voxels[...] = 2
-        for border in sorted(self.borders, key=lambda border: border.is_closed):  # the shell is laid over the rest
+        in_order = sorted(self.borders, key=lambda border: border.is_closed)  # the shell is laid over the rest
+        for border, depths_mm in zip(in_order, in_parallel(lambda own: own.depth_mm(points), in_order)):
             _, front, behind, _ = DIVISIONS[border.key]
-            depth = coarse.like(border.depth_mm(points).reshape(coarse.voxels.shape))
+            depth = coarse.like(depths_mm.reshape(coarse.voxels.shape))
             part = numbers.crop(bounds(numbers.voxels == min(front + behind)))
             if border.is_closed:
                 inside = depth.like(depth.voxels > 0).trimmed(1)
@@ -190,8 +191,8 @@ def _islands(mask: Patch) -> list[Patch]:
 
 
 def _masks(numbers: Patch) -> dict[int, Patch]:
-    masks = {number: numbers.like(numbers.voxels == number).trimmed() for number in range(1, len(SEGMENTS) + 1)}
-    return {number: mask.like(mask.voxels.copy()) for number, mask in masks.items() if not is_empty(mask.box)}
+    present = range(1, len(SEGMENTS) + 1)
+    return {number: mask for number, mask in zip(present, in_parallel(numbers.where, present)) if mask.voxels.size}
 
 
 def _shares(mask: Patch, grid: Grid) -> np.ndarray:

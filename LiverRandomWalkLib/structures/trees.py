@@ -22,22 +22,30 @@ _UPSTREAM_STEP_MM, _FORK_GROWTH, _FORK_ML = 3.0, 1.5, 0.4
 
 
 class VoxelGraph:
-    """The voxels of a mask, joined where they share a face, an edge or a corner."""
+    """The voxels of a mask, joined where they share a face, an edge or a corner.
 
-    def __init__(self, mask: Patch) -> None:
+    Without `shortcuts`, a diagonal link is left out if a voxel beside it makes the same connection. The pieces stay
+    the same, with a quarter of the links.
+    """
+
+    def __init__(self, mask: Patch, shortcuts: bool = False) -> None:
         padded = np.pad(mask.voxels, 1)
-        flat = np.flatnonzero(padded)
+        flat, strides = np.flatnonzero(padded), np.array([padded[0].size, padded.shape[2], 1])
         self.mask = mask
         self.indices = np.column_stack(np.unravel_index(flat, padded.shape)) - 1 + start_of(mask.box)
         self.points = mask.grid.points(self.indices)
+        has_face = {stride: padded.take(flat + stride) for stride in (*strides, *-strides)}
         firsts, seconds = [], []
-        for stride in _STEPS @ [padded[0].size, padded.shape[2], 1]:
-            firsts.append(np.flatnonzero(padded.take(flat + stride)))
-            seconds.append(np.searchsorted(flat, flat[firsts[-1]] + stride))
+        for step in _STEPS:
+            is_needed = np.ones(len(flat), bool)
+            if not shortcuts and np.count_nonzero(step) > 1:
+                is_needed = ~np.logical_or.reduce([has_face[stride] for stride in step * strides if stride])
+            nodes = np.flatnonzero(is_needed)
+            firsts.append(nodes[padded.take(flat[nodes] + step @ strides)].astype(np.int32))
+            seconds.append(np.searchsorted(flat, flat[firsts[-1]] + step @ strides).astype(np.int32))
         lengths_mm = np.repeat(np.linalg.norm(_STEPS * mask.grid.spacing_mm, axis=1), list(map(len, firsts)))
-        self.edges = sparse.csr_matrix(
-            (lengths_mm, (np.concatenate(firsts), np.concatenate(seconds))), (len(flat),) * 2
-        )
+        ends = np.concatenate(firsts), np.concatenate(seconds)
+        self.edges = sparse.coo_matrix((lengths_mm, ends), (len(flat), len(flat)))
 
     def mask_of(self, nodes: np.ndarray) -> Patch:
         mask = Patch.zeros(self.mask.grid, box_of(self.indices[nodes]))
@@ -90,13 +98,14 @@ class Branches:
     """A connected tree, with the length of the way from its root to each voxel."""
 
     def __init__(self, tree: Patch, root: np.ndarray) -> None:
-        self.graph = VoxelGraph(tree)
+        self.graph = VoxelGraph(tree, shortcuts=True)
+        self._edges = self.graph.edges.tocsr()
         away_mm = PointSearch(root).nearest(self.graph.points)[0]
-        _, piece = connected_components(self.graph.edges, directed=False)
+        _, piece = connected_components(self._edges, directed=False)
         closest_mm = np.full(piece.max(initial=0) + 1, np.inf)
         np.minimum.at(closest_mm, piece, away_mm)
         starts = np.flatnonzero(away_mm <= closest_mm[piece] + _UPSTREAM_STEP_MM)
-        self.along_mm = dijkstra(self.graph.edges, directed=False, indices=starts, min_only=True)
+        self.along_mm = dijkstra(self._edges, directed=False, indices=starts, min_only=True)
 
     def at(self, stroke: Patch) -> Patch:
         """The branch under a stroke, from the fork where it leaves its parent to all its tips."""
@@ -115,14 +124,14 @@ class Branches:
 
     def _beyond(self, level_mm: float, touched: np.ndarray) -> np.ndarray:
         nodes = np.flatnonzero(self.along_mm >= level_mm)
-        _, piece = connected_components(self.graph.edges[nodes][:, nodes], directed=False)
+        _, piece = connected_components(self._edges[nodes][:, nodes], directed=False)
         return nodes[np.isin(piece, piece[np.isin(nodes, touched)])]
 
 
 def trunk_of(tree: Patch) -> np.ndarray:
     """The portal vein's root: the point of its thickest part that lies lowest and furthest to the left."""
     core = tree
-    while erode(core.voxels).sum() * tree.grid.voxel_ml > 1:
-        core = core.like(erode(core.voxels))
+    while (thinner := core.like(erode(core.voxels)).trimmed(1)).count * tree.grid.voxel_ml > 1:
+        core = thinner
     points = core.points()
     return points[[(points[:, 0] - 2 * points[:, 2]).argmax()]]

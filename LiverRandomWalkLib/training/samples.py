@@ -36,9 +36,8 @@ class PatchSource:
         drawn = np.diff(np.floor(np.cumsum(weights) * 2), prepend=-1) > 0
         places = np.argwhere(canvas.liver > 0.5)[::50], np.argwhere(np.abs(canvas.depth_mm) < 2)[::20]
         in_liver, at_surface, in_lesions = (p * canvas.spacing_mm for p in (*places, np.argwhere(numbers)[drawn]))
-        packed = torch.from_numpy(channels.astype(np.float32)).movedim(-1, 0)[
-            None
-        ]  # side by side, they are sampled faster
+        # A voxel's channels lie side by side in memory, where they are sampled faster.
+        packed = torch.from_numpy(channels.astype(np.float32)).movedim(-1, 0)[None]
         return cls(packed, canvas.spacing_mm, in_liver, at_surface, in_lesions, canvas.liver_hu, lesions_known)
 
     @property

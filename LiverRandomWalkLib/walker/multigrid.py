@@ -11,7 +11,7 @@ from typing import Callable
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import SuperLU, splu
 
 from ..core.errors import ConvergenceError
 from .weights import Graph
@@ -19,6 +19,8 @@ from .weights import Graph
 _DIRECT_NODES = 1500
 _STRONG = 0.05  # share of a node's total weight
 _DAMPING = 0.93
+#: If every node has this share of its weight on seeds or a prior, no error reaches far, and coarser levels add nothing.
+_LOCAL_LEAK = 0.07
 #: Float32 rounding, divided by a group of nodes' hold on the outside, must stay small.
 _WEAKEST_FLOAT32_HOLD = 2e-5
 
@@ -34,6 +36,9 @@ class Level:
         finest_weight = self.diagonal if finest_weight is None else finest_weight
         self.hold = float((self.diagonal / finest_weight).min())
         self.coarser: Level | None = None
+        self.factors: SuperLU | None = None
+        if count > _DIRECT_NODES and (graph.leak / self.diagonal).min() > _LOCAL_LEAK:
+            return
         if count > _DIRECT_NODES:
             groups, self.group = _aggregate(graph, self.diagonal.astype(np.float32))
             if groups < 0.9 * count or graph.places.any():
@@ -42,8 +47,9 @@ class Level:
                 self.hold = min(self.hold, self.coarser.hold)
                 return
         matrix = sparse.diags(self.diagonal * (1 + 1e-14)) - self.upper - self.lower
-        self.factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-        self.hold = min(self.hold, float((self.factors.U.diagonal()[self.factors.perm_c] / finest_weight).min()))
+        factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        self.hold = min(self.hold, float((factors.U.diagonal()[factors.perm_c] / finest_weight).min()))
+        self.factors = factors
 
     def set_precision(self, dtype: type) -> None:
         self.upper.data = self.lower.data = self.upper.data.astype(dtype, copy=False)
@@ -66,18 +72,19 @@ class Level:
 
     def cycle(self, residual: np.ndarray) -> np.ndarray:
         """An estimate of the error that has this residual."""
-        if self.coarser is None:
+        if self.factors is not None:
             return self.factors.solve(residual.astype(float)).astype(residual.dtype)
         x = self.relax * residual
-        left = self.from_neighbours(x)
-        left += (1 - _DAMPING) * residual
-        coarse = self.gather @ left
-        if self.coarser.coarser is None or 2.5 * len(coarse) > len(x):
-            correction = self.coarser.cycle(coarse)
-        else:
-            correction = np.zeros_like(coarse)
-            self.coarser.descend(correction, coarse, 2, lambda error: False)
-        x += correction.take(self.group)
+        if self.coarser is not None:
+            left = self.from_neighbours(x)
+            left += (1 - _DAMPING) * residual
+            coarse = self.gather @ left
+            if self.coarser.factors is not None or 2.5 * len(coarse) > len(x):
+                correction = self.coarser.cycle(coarse)
+            else:
+                correction = np.zeros_like(coarse)
+                self.coarser.descend(correction, coarse, 2, lambda error: False)
+            x += correction.take(self.group)
         left = self.from_neighbours(x)
         left += residual
         left *= self.relax
@@ -111,7 +118,7 @@ def solve_system(
 ) -> np.ndarray:
     """Solve for each row of `pulls`, until the estimated root-mean-square error is under `tolerance`."""
     top = Level(graph)
-    if top.coarser is None:
+    if top.factors is not None:
         return top.factors.solve(np.asfortranarray(pulls.T)).T
     dtype = np.float32 if top.hold > _WEAKEST_FLOAT32_HOLD and tolerance >= 1e-4 else np.float64
     top.set_precision(dtype)

@@ -27,7 +27,7 @@ def segmentation_file(path, grid, *segments):
         fields = {"ID": f"Segment_{index}", "Name": name, "Layer": index, "LabelValue": 1, "Tags": entry}
         header.update({f"Segment{index}_{key}": str(value) for key, value in fields.items()})
     layers = np.stack([segment[1] for segment in segments], axis=-1).astype(np.uint8)
-    path.write_bytes(encode_image(lib.Volume(layers, grid), ".seg.nrrd", header, False))
+    path.write_bytes(encode_image(grid, layers, ".seg.nrrd", header, False))
     return path
 
 

@@ -127,14 +127,14 @@ def test_a_full_disk_or_a_signal_during_the_write_leaves_the_old_file(writer):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the size of files")
 @pytest.mark.parametrize("missing", [1, 9, 700])
 @pytest.mark.parametrize("suffix", [".nrrd", ".mha"])
-def test_a_file_that_itk_cuts_short_is_noticed(result, suffix, missing):
+def test_a_file_that_is_cut_short_is_noticed(result, suffix, missing):
     import resource
 
     lib.write(result, f"out{suffix}")
     whole, limits = Path(f"out{suffix}").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (len(whole) - missing, limits[1]))
     try:
-        with pytest.raises(lib.OutputError, match="no room"):
+        with pytest.raises(lib.OutputError, match=r"no room|free space"):
             lib.write(result, f"out{suffix}")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

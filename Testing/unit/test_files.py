@@ -145,7 +145,7 @@ def test_the_liver_of_a_slicer_segmentation_is_found_by_name(tmp_path):
                 for key, value in (("ID", number), ("Name", name), ("LabelValue", number + 1), ("Layer", 0))
             }
         )
-    (tmp_path / "a.seg.nrrd").write_bytes(encode_image(with_voxels(MASK, labels), ".nrrd", fields))
+    (tmp_path / "a.seg.nrrd").write_bytes(encode_image(MASK.grid, labels, ".nrrd", fields))
     assert evaluate(tmp_path / "a.seg.nrrd", MASK).dice == 1
     assert evaluate(tmp_path / "a.seg.nrrd", MASK, result_label="spleen").dice == 0
 

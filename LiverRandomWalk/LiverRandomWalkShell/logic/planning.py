@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from LiverRandomWalkLib.core.errors import InputError
 from LiverRandomWalkLib.core.operations import USUAL_MARGIN_MM
 from LiverRandomWalkLib.core.plan import Plan, Plane
 from LiverRandomWalkLib.core.structures import LIVER
+from LiverRandomWalkLib.imaging.mesh import DISPLAY_MM, Mesh, surface_of
 from LiverRandomWalkLib.io.plans import read_plan, write_plan
 
 from ..scene import handles, plans, results, roles, surfaces
@@ -119,13 +121,27 @@ class Planning:
     def showSides(self) -> None:
         """Colour what stays and what goes, in the slices and in 3D."""
         workspace, planner = self.workspace, self._planner()
-        snapshot, outcome = workspace.snapshot(), planner.outcome(self.plan())
-        key = planner, roles.ensure(workspace.volume, plans.SIDES, "vtkMRMLModelNode", "resection")
-        colouring = workspace.cached(
-            "colouring", key, lambda: plans.Colouring(snapshot.frame, snapshot.node, planner.surface)
-        )
+        colouring, outcome = self._colouring(), planner.outcome(self.plan())
         workspace.cached("sides", (colouring, outcome), lambda: colouring.show(outcome))
         surfaces.showOnly(workspace.volume, plans.SIDES)
+
+    def preparations(self, withColours: bool) -> Iterator[object]:
+        """What any plan on this result needs, in steps that are each short."""
+        yield self.workspace.snapshot().result
+        yield self._planner()
+        yield self._planner().supply
+        if withColours:
+            yield self._mesh()
+            yield self._colouring()
+
+    def _mesh(self) -> Mesh:
+        planner = self._planner()
+        return self.workspace.cached("mesh", planner, lambda: surface_of(planner.liver, DISPLAY_MM))
+
+    def _colouring(self) -> plans.Colouring:
+        frame, planner = self.workspace.snapshot().frame, self._planner()
+        key = planner, roles.ensure(frame.volume, plans.SIDES, "vtkMRMLModelNode", "resection")
+        return self.workspace.cached("colouring", key, lambda: plans.Colouring(frame, self._mesh(), planner.surface))
 
     def _planner(self) -> Planner:
         result = self.workspace.snapshot().result

@@ -10,11 +10,12 @@ from typing import Any
 from LiverRandomWalkLib.batches.task import Row
 from LiverRandomWalkLib.core.errors import InputError
 from LiverRandomWalkLib.core.formats import suffix_of
-from LiverRandomWalkLib.core.result import ATTENTION_ORDER
-from LiverRandomWalkLib.core.structures import LIVER
+from LiverRandomWalkLib.core.result import ATTENTION_ORDER, Result
+from LiverRandomWalkLib.core.structures import LIVER, Structure
+from LiverRandomWalkLib.imaging.mesh import Mesh
 from LiverRandomWalkLib.io.atomic import digest_of
 from LiverRandomWalkLib.io.paths import resolved
-from LiverRandomWalkLib.service.requests import Export, OpenedRow, OpenRow, RunBatch
+from LiverRandomWalkLib.service.requests import Export, OpenedRow, OpenRow, RunBatch, WarmUp
 
 from ..scene import results, roles, views
 from ..scene.frames import Frame
@@ -114,24 +115,31 @@ class Review:
     def _open(self, row: Row, replacing: Any = None) -> Job[Any]:
         workspace, digest = self.workspace, _digest(row)
 
-        def finish(opened: OpenedRow) -> Any:
-            frame = Frame(views.addScan(opened.scan, row["id"] or os.path.basename(row["input"]) or "CT"))
-            workspace.parameterNode().SetNodeReferenceID("Volume", frame.volume.GetID())
+        def showScan(opened: OpenedRow) -> tuple[Any, Result | None, dict[Structure, Mesh]]:
+            volume = views.addScan(opened.scan, row["id"] or os.path.basename(row["input"]) or "CT")
+            workspace.parameterNode().SetNodeReferenceID("Volume", volume.GetID())
             workspace.configure(case=row["id"], height_cm=row["height_cm"], weight_kg=row["weight_kg"])
             if replacing is not None:  # it is saved, and a cohort would fill the memory
                 del self._opened[replacing]
                 roles.removeWithVolume(replacing)
-            if opened.result is not None:
-                self._opened[frame.volume] = row, digest
-                results.write(frame, opened.result, {}, results.CORRECTION).SetDisplayVisibility(False)
-                results.write(frame, opened.result, opened.surfaces)
-                views.centreOn(frame, opened.result.segmentation[LIVER].volume.grid.corners().mean(axis=0))
+            return volume, opened.result, opened.surfaces
+
+        def showMask(reply: None) -> Any:
+            volume, result, surfaces = reading.wait()
+            if result is not None and volume is workspace.volume:
+                frame = Frame(volume)
+                self._opened[volume] = row, digest
+                results.write(frame, result, {}, results.CORRECTION).SetDisplayVisibility(False)
+                results.write(frame, result, surfaces)
+                views.centreOn(frame, result.segmentation[LIVER].volume.grid.corners().mean(axis=0))
                 self.segmenting.prepareToPaint()
                 if _planPath(row).exists():
                     self.planning.loadPlan(str(_planPath(row)))
-            return frame.volume
+            return volume
 
-        job = workspace.worker.submit(lambda: (OpenRow(row), None), finish)
+        # Two jobs, so that Slicer handles its events between the scan and the mask.
+        reading = workspace.worker.submit(lambda: (OpenRow(row), None), showScan)
+        job = workspace.worker.submit(lambda: (WarmUp(), None), showMask)
         if replacing is not None:
             job.whenDone = self._updateTable  # not before, when it would slow the opening
         return job

@@ -10,7 +10,7 @@ from LiverRandomWalkLib.core.errors import InputError
 from LiverRandomWalkLib.core.options import Options
 from LiverRandomWalkLib.core.result import Lesion, Record
 from LiverRandomWalkLib.core.structures import LIVER
-from LiverRandomWalkLib.service.requests import Segment, Segmented, Source
+from LiverRandomWalkLib.service.requests import Check, Segment, Segmented, Source
 from LiverRandomWalkLib.structures.segments import DIVISIONS
 
 from ..scene import handles, plans, results, roles, seeds, segments, surfaces, views
@@ -59,6 +59,19 @@ class Segmenting:
             seen, self._seen = self._seen, segments.stamp(node)
             if seen[0] is node and seen != self._seen:
                 self.update()
+
+    def isChecking(self) -> bool:
+        """Have the worker check a result that was edited by hand. True until it has answered."""
+        workspace = self.workspace
+        if workspace.node(results.RESULT) is None or not workspace.snapshot().needsCheck:
+            return False
+        snapshot = workspace.snapshot()
+
+        def start() -> Job[None]:
+            request = Check(snapshot.reading())
+            return workspace.run(lambda frame: request, lambda frame, result: snapshot.setChecked(result))
+
+        return not workspace.cached("check", snapshot, start).done
 
     def resetSeeds(self) -> Job[Any]:
         if self.workspace.node(seeds.ROLE) is not None:

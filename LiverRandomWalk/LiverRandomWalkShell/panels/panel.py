@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import time
+from collections.abc import Iterator
 from typing import Any
 
 import qt
@@ -25,6 +27,8 @@ from .segmenting import CorrectSection, MainSection, SettingsSection
 
 #: One stroke fires several events; they are taken together.
 _SETTLE_MS = 15
+#: After working for this long, the panel lets Slicer handle its events.
+_LONGEST_STEP_SECONDS = 0.04
 
 
 class Panel:
@@ -80,6 +84,8 @@ class Panel:
         try:
             self._observe(events + self._nodeEvents())
             self.logic.segmenting.keepUp()
+            if not self._isReady():
+                return
         except LiverRandomWalkError as error:
             self._observe(events)
             workspace.worker.error = str(error)
@@ -96,6 +102,30 @@ class Panel:
         with contextlib.suppress(LiverRandomWalkError):  # the main section shows it
             self._observe(events + self._nodeEvents())  # a section may have made handles
             self.logic.borders.keepUp()
+
+    def _isReady(self) -> bool:
+        """Whether the sections can be shown without a long wait. If not, another refresh will come."""
+        isChecking = self.logic.segmenting.isChecking()
+        for section in self.sections[1:]:
+            section.box.enabled = not isChecking  # their figures are of the result before the edit
+        if isChecking:
+            self.main.showChecking()
+            return False
+        if self.logic.resultNode is not None:
+            workspace, start = self.logic.workspace, time.monotonic()
+            needs = workspace.snapshot(), self.volumes.isOpen, self.resection.isOpen, bool(self.logic.planning.plan())
+            for _ in workspace.cached("preparations", needs, lambda: self._preparations(*needs[1:])):
+                if time.monotonic() - start > _LONGEST_STEP_SECONDS:
+                    self.schedule()
+                    return False
+        return True
+
+    def _preparations(self, showsVolumes: bool, showsPlan: bool, hasPlan: bool) -> Iterator[object]:
+        with contextlib.suppress(LiverRandomWalkError):  # a section shows it
+            if showsVolumes:
+                yield self.logic.volumetry()
+            if hasPlan:
+                yield from self.logic.planning.preparations(showsPlan)
 
     def _onEvent(self, caller: Any, event: Any, kind: int) -> None:
         markups = slicer.vtkMRMLMarkupsNode

@@ -43,12 +43,20 @@ class MainSection(Section):
     def onLink(self, link: str) -> None:
         views.jumpTo(Frame(self.logic.volume), self.places[int(link)])
 
-    def show(self) -> None:
+    def showChecking(self) -> None:
+        self._showProgress()
+        self.status.text = "The result was edited. Its figures follow in a moment."
+
+    def _showProgress(self) -> None:
         worker = self.workspace.worker
-        self.volume.setCurrentNode(self.logic.volume)
         self.segment.enabled = self.logic.volume is not None and not worker.busy
         self.progress.visible = self.cancel.visible = worker.busy
         self.progress.value, self.progress.format = round(100 * worker.done), worker.stage
+
+    def show(self) -> None:
+        worker = self.workspace.worker
+        self.volume.setCurrentNode(self.logic.volume)
+        self._showProgress()
         try:
             record, problem = self.logic.segmenting.record(), worker.error
         except LiverRandomWalkError as error:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import slicer
-import vtk
 
 from LiverRandomWalkLib.analysis.distances import Surface
 from LiverRandomWalkLib.analysis.planner import Outcome
 from LiverRandomWalkLib.core.plan import Plane
-from LiverRandomWalkLib.core.structures import LIVER, REMNANT, RESECTED
+from LiverRandomWalkLib.core.structures import REMNANT, RESECTED
+from LiverRandomWalkLib.imaging.mesh import Mesh
 
 from . import handles, roles, surfaces
 from .frames import Frame, apply
@@ -69,17 +69,15 @@ def planeOf(frame: Frame, node: Any) -> Plane:
 class Colouring:
     """The liver's surface as a see-through model, and the voxel under each of its points."""
 
-    def __init__(self, frame: Frame, resultNode: Any, liver: Surface) -> None:
-        self.frame, surface = frame, vtk.vtkPolyData()
-        resultNode.CreateClosedSurfaceRepresentation()
-        resultNode.GetClosedSurfaceRepresentation(LIVER.segment_id, surface)
-        self.model = roles.ensure(frame.volume, SIDES, "vtkMRMLModelNode", "resection")
-        self.model.SetAndObservePolyData(surface)
+    def __init__(self, frame: Frame, mesh: Mesh, liver: Surface) -> None:
+        self.frame, self.model = frame, roles.ensure(frame.volume, SIDES, "vtkMRMLModelNode", "resection")
+        self.model.SetAndObservePolyData(surfaces.polyDataOf(mesh, frame))
         display = self.model.GetDisplayNode()
+        display.SetVisibility(False)  # until it has its colours
         display.SetOpacity(0.45)
         display.SetVisibility2D(False)
         display.SetInterpolation(display.PhongInterpolation)
-        self._under = liver.indices[liver.nearest(frame.fromLocal(slicer.util.arrayFromModelPoints(self.model)))[1]]
+        self._under = liver.indices[liver.nearest(mesh.points)[1]]
 
     def show(self, outcome: Outcome) -> None:
         stays = np.where(outcome.removed.values_at(self._under), -1, 1)

@@ -16,7 +16,7 @@ from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.core.result import Record, Result
 from LiverRandomWalkLib.core.structures import CANDIDATES_NAME, LESIONS, LIVER, SEGMENTS, SPLEEN, Structure
 from LiverRandomWalkLib.imaging.mesh import Mesh
-from LiverRandomWalkLib.io.segments import read_segments
+from LiverRandomWalkLib.io.segments import Reading, read_segments
 from LiverRandomWalkLib.landmarks.overview import Overview
 
 from . import roles
@@ -34,6 +34,7 @@ class Snapshot:
     def __init__(self, node: Any, frame: Frame, overview: Callable[[], Overview]) -> None:
         self.node, self.frame, self._overview = node, frame, overview
         self._segments, self._stored = described(node, frame), storedRecord(node)
+        self._checked: Result | None = None
 
     @cached_property
     def checksum(self) -> dict[str, list[int]]:
@@ -44,21 +45,37 @@ class Snapshot:
         return self.checksum != roles.stored(self.node, "Checksum")
 
     @property
+    def needsCheck(self) -> bool:
+        """Whether the stored record no longer holds, and `result` would have to run the net."""
+        return self._checked is None and not self._isAsStored
+
+    @property
     def _isAsStored(self) -> bool:
         isResized = abs(roles.stored(self.node, "VoxelMl") / self.frame.grid.voxel_ml - 1) > 1e-4
         return not (isResized or self.isEditedByHand)
 
+    def reading(self) -> Reading:
+        reading = read_segments(list(self._segments.values()), record=self._stored)
+        record = dataclasses.replace(self._stored, approval=None) if self._isApprovedAsEdited else self._stored
+        return dataclasses.replace(reading, record=record, is_changed=self.isEditedByHand)
+
+    def setChecked(self, result: Result) -> None:
+        """Take the result of `reading`."""
+        approval = self._stored.approval if self._isApprovedAsEdited else result.approval
+        self._checked = dataclasses.replace(result, approval=approval)
+
+    @property
+    def _isApprovedAsEdited(self) -> bool:
+        return self.isEditedByHand and roles.stored(self.node, "Approved") == self.checksum
+
     @cached_property
     def result(self) -> Result:
-        reading = read_segments(list(self._segments.values()), record=self._stored)
-        if self._isAsStored:
-            result = joined_with(self._stored, reading.masks, self._overview().scan)
-            return dataclasses.replace(result, notes=self._stored.notes)
-        if self.isEditedByHand and roles.stored(self.node, "Approved") == self.checksum:  # approved after the edit
-            unapproved = dataclasses.replace(self._stored, approval=None)
-            result = result_of(self._overview(), dataclasses.replace(reading, record=unapproved, is_changed=True))
-            return dataclasses.replace(result, approval=self._stored.approval)
-        return result_of(self._overview(), dataclasses.replace(reading, is_changed=self.isEditedByHand))
+        if self.needsCheck:
+            self.setChecked(result_of(self._overview(), self.reading()))
+        if self._checked is not None:
+            return self._checked
+        result = joined_with(self._stored, self.reading().masks, self._overview().scan)
+        return dataclasses.replace(result, notes=self._stored.notes)
 
     @property
     def record(self) -> Record:

@@ -12,10 +12,10 @@ import vtk
 from vtk.util import numpy_support
 
 from LiverRandomWalkLib.core.grid import Grid, box_of
-from LiverRandomWalkLib.core.patch import Patch, grown, is_empty
+from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.core.structures import Structure
 from LiverRandomWalkLib.core.volume import Volume
-from LiverRandomWalkLib.imaging.resample import mask_on
+from LiverRandomWalkLib.imaging.resample import aligned, mask_on
 from LiverRandomWalkLib.io.segments import Segment
 
 from .frames import RAS_TO_LPS, SWAP, Frame, matrixOf, toWorld
@@ -49,13 +49,9 @@ def addSegment(node: Any, segmentId: str, structure: Structure, representations:
 
 def described(node: Any, frame: Frame, onScan: bool = True) -> dict[str, Segment]:
     """Each segment as the library reads those of a file: on the scan's grid, or else on the node's own."""
-
-    def maskOf(layer: Patch, value: int) -> Patch:
-        return layer.like(layer.voxels == value).trimmed()
-
     masks = {}
     for layer, ids in layers(node, frame, onScan):
-        masks.update({key: functools.cache(functools.partial(maskOf, layer, value)) for value, key in ids.items()})
+        masks.update({key: functools.cache(functools.partial(layer.where, value)) for value, key in ids.items()})
     found = {}
     for key, segment in segmentsIn(node).items():
         tag, mask = vtk.reference(""), masks.get(key, functools.partial(Patch.zeros, frame.grid))
@@ -83,7 +79,8 @@ def layers(node: Any, frame: Frame, onScan: bool = True) -> Iterator[tuple[Patch
         if not (onScan or isLocal):
             corners = np.vstack([grid.corners(0), layer.grid.corners(0)])
             grid = layer.grid.extended(box_of(np.rint(layer.grid.indices(corners)).astype(int)))
-        patch = _patchOf(layer, frame.localGrid if isLocal else grid)
+        target = frame.localGrid if isLocal else grid
+        patch = aligned(layer, target) or mask_on(Patch.of(layer), target)
         yield Patch(patch.voxels, grid, patch.box), ids
 
 
@@ -100,12 +97,3 @@ def labelmapOf(patch: Patch, frame: Frame) -> Any:
 def setLabelmap(segment: Any, image: Any, value: int = 1) -> None:
     segment.SetLabelValue(value)
     segment.AddRepresentation(LABELMAP, image)
-
-
-def _patchOf(layer: Volume, grid: Grid) -> Patch:
-    start = np.rint(grid.indices(layer.grid.affine[None, :3, 3])[0]).astype(int)
-    box = box_of(np.array([start, start + layer.grid.shape - 1]))
-    inside = grown(box, 0, grid.shape)
-    if is_empty(inside) or not grid.extended(box).matches(layer.grid):
-        return mask_on(Patch.of(layer), grid)
-    return Patch(Patch(layer.voxels, grid, box).view(inside), grid, inside)

@@ -16,9 +16,12 @@ _EARLIER_FOREGROUND = "LiverRandomWalk.Foreground."
 def addScan(scan: Volume, name: str) -> Any:
     """A volume node in the abdominal window, shown in the slice views."""
     name = slicer.mrmlScene.GenerateUniqueName(name)
-    volume = slicer.util.addVolumeFromArray(scan.voxels, RAS_TO_LPS @ scan.grid.affine @ SWAP, name)
-    volume.GetDisplayNode().SetAutoWindowLevel(False)
+    volume = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
+    volume.CreateDefaultDisplayNodes()
+    volume.GetDisplayNode().SetAutoWindowLevel(False)  # before the voxels come, or Slicer makes their histogram
     volume.GetDisplayNode().SetWindowLevel(400, 40)
+    volume.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(RAS_TO_LPS @ scan.grid.affine @ SWAP))
+    slicer.util.updateVolumeFromArray(volume, scan.voxels)
     centreOn(Frame(volume), scan.grid.corners().mean(axis=0))
     return volume
 

@@ -35,6 +35,8 @@ PASS_TAGS = (
     *("ConvolutionKernel", "SliceThickness", "AcquisitionTime"),
 )
 _PIXEL_DATA = pydicom.tag.Tag("PixelData")
+#: It holds no geometry, and is the slowest of a frame's groups to parse.
+_DERIVATION = pydicom.tag.Tag("DerivationImageSequence")
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _MAX_PACKED_FILE_BYTES = 1 << 32
 
@@ -59,9 +61,11 @@ class Frame:
     """The attributes of one frame, from its own functional groups, the shared ones or the header itself."""
 
     def __init__(self, header: pydicom.Dataset, index: int = 0) -> None:
-        own = header.get("PerFrameFunctionalGroupsSequence", [])[index : index + 1]
-        groups = [*own, *header.get("SharedFunctionalGroupsSequence", [])]
-        self._places = [element[0] for group in groups for element in group if element.VR == "SQ" and element.value]
+        per_frame = header.get("PerFrameFunctionalGroupsSequence", [])
+        groups = [per_frame[index]] if index < len(per_frame) else []
+        groups += header.get("SharedFunctionalGroupsSequence", [])
+        elements = (group[tag] for group in groups for tag in sorted(group.keys()) if tag != _DERIVATION)
+        self._places = [element[0] for element in elements if element.VR == "SQ" and element.value]
         self._places.append(header)
 
     def get(self, name: str, default: Any = None) -> Any:

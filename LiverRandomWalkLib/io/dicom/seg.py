@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import highdicom
 import numpy as np
 from pydicom import Dataset
@@ -16,6 +18,7 @@ from ...core.result import AUTOMATIC, MANUAL, Result
 from ...core.segmentation import Segmentation
 from ...core.structures import Structure
 from ...core.volume import SourceImage
+from .headers import Frame
 from .references import REQUIRED, image_reference, images_on, instance_references, item, source_header
 
 _LEARNED = Code("123110", "DCM", "Artificial Intelligence")
@@ -28,12 +31,17 @@ _SEGMENTATION = Code("113076", "DCM", "Segmentation")
 def segmentation(result: Result, masks: Segmentation, study: Dataset) -> Dataset:
     """Binary segments. Their geometry comes from the slices' positions, and from none of the source's spacing tags."""
     assert result.series is not None
-    grid, frames = _untilted(masks)
-    positions = grid.points(np.outer(np.arange(len(frames)), [1, 0, 0]))
+    grid, shifts = _untilted(masks)
+    ordered, first = list(masks.values()), union(mask.box for mask in masks.values())[0].start
+    # highdicom wants every segment on every frame in memory. So it lays out frames of one pixel, which are replaced.
+    is_used = np.zeros((grid.shape[0], 1, 1, len(ordered)), np.uint8)
+    for number, mask in enumerate(ordered):
+        is_used[mask.box[0].start - first : mask.box[0].stop - first, 0, 0, number] = mask.voxels.any(axis=(1, 2))
+    positions = grid.points(np.outer(np.arange(grid.shape[0]), [1, 0, 0]))
     series_uid = source_header(result.series).SeriesInstanceUID
     dataset = highdicom.seg.Segmentation(
         source_images=[_template(grid, study, series_uid, result.series.images[0])],
-        pixel_array=frames,
+        pixel_array=is_used,
         plane_positions=[highdicom.PlanePositionSequence("PATIENT", point.round(5).tolist()) for point in positions],
         segmentation_type="BINARY",
         segment_descriptions=[_description(n, structure, result) for n, structure in enumerate(masks, 1)],
@@ -52,15 +60,33 @@ def segmentation(result: Result, masks: Segmentation, study: Dataset) -> Dataset
     instances = instance_references(result.series)
     dataset.ReferencedSeriesSequence = [item(SeriesInstanceUID=series_uid, ReferencedInstanceSequence=instances)]
     images = images_on(grid, result.segmentation.grid, result.series)
-    for groups in dataset.PerFrameFunctionalGroupsSequence:
-        position = np.array([groups.PlanePositionSequence[0].ImagePositionPatient], float)
-        image = images[round(grid.indices(position)[0, 0])]
-        groups.DerivationImageSequence = [_derivation(image, not masks.grid.is_sheared)] if image else []
+    derivations = [[_derivation(image, not masks.grid.is_sheared)] if image else [] for image in images]
+    frames = []
+    for number, groups in enumerate(dataset.PerFrameFunctionalGroupsSequence):
+        frame = Frame(dataset, number)
+        index = round(grid.indices(np.array([frame.numbers("ImagePositionPatient")]))[0, 0])
+        mask = ordered[frame.get("ReferencedSegmentNumber") - 1]
+        groups.DerivationImageSequence = derivations[index]
+        frames.append((mask.voxels[first + index - mask.box[0].start], shifts[index] + start_of(mask.box)[1:]))
+    dataset.Rows, dataset.Columns = grid.shape[1:]
+    dataset.PixelData = _packed(frames, grid.shape[1:])
     return dataset
 
 
+def _packed(frames: Sequence[tuple[np.ndarray, np.ndarray]], shape: tuple[int, ...]) -> bytes:
+    """One bit a pixel, from the part of each frame that is drawn and its corner. Eight frames fill whole bytes."""
+    parts = []
+    for start in range(0, len(frames), 8):
+        group = frames[start : start + 8]
+        pixels = np.zeros((len(group), *shape), bool)
+        for whole, (plane, (row, column)) in zip(pixels, group):
+            whole[row : row + plane.shape[0], column : column + plane.shape[1]] = plane
+        parts.append(np.packbits(pixels, bitorder="little").tobytes())
+    return b"".join([*parts, bytes(sum(map(len, parts)) % 2)])
+
+
 def _untilted(masks: Segmentation) -> tuple[Grid, np.ndarray]:
-    """Frames stacked along their normal, with segments on the last axis.
+    """The grid of frames that are stacked along their normal, and how far each slice is moved on it.
 
     Readers ignore a gantry tilt, and would misplace the liver by centimetres. So each tilted slice is
     moved within its plane, by whole pixels.
@@ -73,13 +99,7 @@ def _untilted(masks: Segmentation) -> tuple[Grid, np.ndarray]:
     shifts = np.rint(np.outer(np.arange(grid.shape[0]), shift_per_slice)).astype(int)
     affine[:3, 3] += affine[:3, 1:3] @ shifts.min(axis=0)
     shifts -= shifts.min(axis=0)
-    # Only the masks' own boxes are written to, so the system never has to provide most of this memory.
-    frames = np.zeros((len(masks), grid.shape[0], *(shifts.max(axis=0) + grid.shape[1:])), np.uint8)
-    for own, mask in zip(frames, masks.values()):
-        for index, plane in enumerate(mask.voxels, mask.box[0].start - box[0].start):
-            row, column = shifts[index] + start_of(mask.box)[1:]
-            own[index, row : row + plane.shape[0], column : column + plane.shape[1]] = plane
-    return Grid(frames.shape[1:], affine), np.moveaxis(frames, 0, -1)
+    return Grid((grid.shape[0], *(shifts.max(axis=0) + grid.shape[1:]).tolist()), affine), shifts
 
 
 def _template(grid: Grid, study: Dataset, series_uid: str, image: SourceImage) -> Dataset:
@@ -96,8 +116,8 @@ def _template(grid: Grid, study: Dataset, series_uid: str, image: SourceImage) -
         SeriesInstanceUID=series_uid,
         SOPClassUID=CTImageStorage,
         SOPInstanceUID=image.sop_instance,
-        Rows=grid.shape[1],
-        Columns=grid.shape[2],
+        Rows=1,
+        Columns=1,
         ImagePositionPatient=decimals(grid.affine[:3, 3]),
         ImageOrientationPatient=decimals(np.concatenate([directions[:, 2], directions[:, 1]])),
         PixelSpacing=decimals(grid.spacing_mm[1:]),

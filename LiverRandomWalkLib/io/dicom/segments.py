@@ -39,7 +39,8 @@ def segments_of(path: Path, like: Grid | None) -> tuple[list[Segment], dict[str,
     with _parsing(), opened(path) as stream:
         dataset = pydicom.dcmread(stream, force=True)
         if dataset.get("Modality") == "SEG":
-            segments = [_segment(dataset, entry, like) for entry in dataset.SegmentSequence]
+            frames = _frames_by_segment(dataset)
+            segments = [_segment(dataset, frames, entry, like) for entry in dataset.SegmentSequence]
         elif dataset.get("Modality") == "RTSTRUCT":
             segments = [_region(dataset, entry, like) for entry in dataset.StructureSetROISequence]
         else:
@@ -67,10 +68,22 @@ def _code(entry: Dataset, name: str) -> str:
     return str(entry[name][0].get("CodeValue", "")) if entry.get(name) else ""
 
 
-def _segment(dataset: Dataset, entry: Dataset, like: Grid | None) -> Segment:
+def _frames_by_segment(dataset: Dataset) -> dict[int, dict[int, Frame]]:
+    """The frames of each segment, by their index. In a label map, every frame is of every segment."""
+    frames = {index: Frame(dataset, index) for index in range(int(dataset.get("NumberOfFrames") or 1))}
+    if dataset.SegmentationType == "LABELMAP":
+        return defaultdict(lambda: frames)
+    by_segment: dict[int, dict[int, Frame]] = defaultdict(dict)
+    for index, frame in frames.items():
+        by_segment[frame.get("ReferencedSegmentNumber")][index] = frame
+    return by_segment
+
+
+def _segment(dataset: Dataset, frames: dict[int, dict[int, Frame]], entry: Dataset, like: Grid | None) -> Segment:
     number = int(entry.SegmentNumber)
     code, region = _code(entry, "SegmentedPropertyTypeCodeSequence"), _code(entry, "AnatomicRegionSequence")
-    return Segment(str(entry.SegmentLabel), number, partial(_frames_mask, dataset, number, like), code, region)
+    mask = partial(_frames_mask, dataset, frames[number], number, like)
+    return Segment(str(entry.SegmentLabel), number, mask, code, region)
 
 
 def _region(dataset: Dataset, entry: Dataset, like: Grid | None) -> Segment:
@@ -85,14 +98,10 @@ def _region(dataset: Dataset, entry: Dataset, like: Grid | None) -> Segment:
 
 
 @_parsing()
-def _frames_mask(dataset: Dataset, number: int, like: Grid | None) -> Patch:
-    frames = {index: Frame(dataset, index) for index in range(int(dataset.get("NumberOfFrames") or 1))}
-    check_shape((len(frames) + 1, dataset.Rows, dataset.Columns))
-    pixels = dataset.pixel_array.reshape(len(frames), dataset.Rows, dataset.Columns)
-    if dataset.SegmentationType != "LABELMAP":
-        frames = {index: frame for index, frame in frames.items() if frame.get("ReferencedSegmentNumber") == number}
+def _frames_mask(dataset: Dataset, frames: dict[int, Frame], number: int, like: Grid | None) -> Patch:
     if not frames:
         return Patch.zeros(like or _ANYWHERE)
+    check_shape((len(frames) + 1, dataset.Rows, dataset.Columns))
     first = next(iter(frames.values()))
     orientation = first.numbers("ImageOrientationPatient")
     normal = np.cross(orientation[:3], orientation[3:])
@@ -110,10 +119,21 @@ def _frames_mask(dataset: Dataset, number: int, like: Grid | None) -> Patch:
     mask = np.zeros(grid.shape, bool)
     for index, place in zip(frames, places):
         if dataset.SegmentationType == "LABELMAP":
-            mask[round(place[0])] |= pixels[index] == number
+            mask[round(place[0])] |= _pixels(dataset, index) == number
         else:
-            mask[round(place[0])] |= pixels[index] > int(dataset.get("MaximumFractionalValue") or 1) / 2
+            mask[round(place[0])] |= _pixels(dataset, index) > int(dataset.get("MaximumFractionalValue") or 1) / 2
     return Patch(mask, grid, grid.box)
+
+
+def _pixels(dataset: Dataset, index: int) -> np.ndarray:
+    """One frame. pydicom would unpack the bits of all of them, which for a fine scan takes gigabytes."""
+    shape, size = (dataset.Rows, dataset.Columns), dataset.Rows * dataset.Columns
+    if dataset.BitsAllocated != 1 or dataset.file_meta.TransferSyntaxUID.is_compressed:
+        check_shape((int(dataset.get("NumberOfFrames") or 1) + 1, *shape))
+        return dataset.pixel_array.reshape(-1, *shape)[index]
+    start, skipped = divmod(index * size, 8)
+    packed = np.frombuffer(dataset.PixelData[start : start + size // 8 + 2], np.uint8)
+    return np.unpackbits(packed, bitorder="little")[skipped : skipped + size].reshape(shape)
 
 
 @_parsing()
