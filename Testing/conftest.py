@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.core.threads import reuse_freed_memory
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +35,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_configure():
+    reuse_freed_memory()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job, and its children, would ignore it
     if importlib.util.find_spec("hypothesis"):
         from hypothesis import settings

@@ -17,7 +17,6 @@ from training.scans import LEFT_OUT, cava_of
 
 from .scans import Labelled, dice, held_out, markdown, test_scans, unseen
 
-_PHASE_SLICES_MM = 5.0
 _THICK_SLICES_MM = (5.0, 7.5, 10.0)
 
 
@@ -85,23 +84,13 @@ def _errors(cases: list[Labelled]) -> str:
 def _unlabelled(data: Path, output: Path) -> str:
     rows = []
     for patient in [*sorted((data / "unlabelled").iterdir()), data / "dicom"]:
-        cells, comparable = [], []
         for path in sorted(patient.iterdir()):
             scan = read(path)
             result, phase = segment(scan), path.name.split(".")[0]
             if result.segmentation:
                 contact_sheet(scan, result.segmentation, 250, 6, 8).save(output / f"{patient.name}-{phase}.png")
-            cells.append(f"{phase} {result.liver_ml or 0:.0f} ({result.status})")
-            if result.liver_ml and scan.grid.spacing_mm.max() <= _PHASE_SLICES_MM + 0.01:
-                comparable.append(result.liver_ml)
-        rows.append(
-            [
-                patient.name,
-                ", ".join(cells),
-                f"{100 * np.ptp(comparable) / np.mean(comparable):.1f} %" if len(comparable) > 1 else "",
-            ]
-        )
-    return markdown(["patient", "mL (status)", "range between phases, slices up to 5 mm"], rows)
+            rows.append([patient.name, phase, f"{result.liver_ml or 0:.0f}", result.status])
+    return markdown(["patient", "phase", "liver, mL", "status"], rows)
 
 
 def run(data: Path, output: Path) -> str:

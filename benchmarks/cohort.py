@@ -54,16 +54,14 @@ def run(data: Path, output: Path) -> str:
         full = _linked(folder / "full", sorted(data.glob("test/*/ct.nii.gz")), 24)
         one, two = (process(*COMMAND, "batch", full, "-o", folder / f"by{n}", "--workers", n)[0] for n in (1, 2))
     third = len(second) // 3
-    rows = [
-        ["cases before the kill, and after the restart", f"{len(first)}, {len(second)}"],
-        ["rows with a mask", f"{whole} of {CASES}"],
-        [
-            "peak MB of all processes, by thirds of the second run",
-            ", ".join(f"{max(second[n * third : (n + 1) * third]):.0f}" for n in range(3)),
-        ],
-        [
-            "scans an hour at 512 x 512, one worker and two",
-            f"{24 * 3600 / one:.0f}, {24 * 3600 / two:.0f} ({one / two:.2f} times)",
-        ],
+    peaks_mb = [f"{max(second[n * third : (n + 1) * third]):.0f}" for n in range(3)]
+    rows: list[list[object]] = [
+        ["cases done before the kill", len(first)],
+        ["cases done after the restart", len(second)],
+        [f"rows with a mask, of {CASES}", whole],
+        ["peak MB of all processes, first third of the second run", peaks_mb[0]],
+        ["in its last third", peaks_mb[2]],
+        ["scans an hour, one worker", f"{24 * 3600 / one:.0f}"],
+        ["scans an hour, two workers", f"{24 * 3600 / two:.0f}"],
     ]
     return markdown(["batch", "measured"], rows)

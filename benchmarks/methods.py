@@ -15,7 +15,6 @@ from .lesions import candidates
 from .paper_stages import BETAS, anatomy_stages, edge_tumours, texture_stages
 from .scans import ROOT, Labelled, dice, held_out, markdown, unseen
 
-_PAPERS = {"fused": "", "texture": "0.956", "anatomy": "0.91 to 0.94"}
 _CURVES = {
     "VOE, %": "#1f62c4",
     "absolute RVD, %": "#c42f1f",
@@ -37,9 +36,9 @@ def _whole(cases: list[Labelled], split: int) -> tuple[str, str]:
             statuses.append(result.status)
         figures = np.mean(scores[:split]), np.mean(scores[split:]), np.mean(scores), min(scores)
         lesion_dice = np.mean([score for score in lesions if score is not None])
-        rows.append([f"`{method}`", *(f"{value:.3f}" for value in figures), _PAPERS[method], f"{lesion_dice:.2f}"])
+        rows.append([f"`{method}`", *(f"{value:.3f}" for value in figures), f"{lesion_dice:.2f}"])
         cells += [] if method == "fused" else [[f"{score:.3f}" for score in scores], statuses]
-    header = ["method", "Dice, validation", "test", "all", "lowest", "its paper", "lesion Dice"]
+    header = ["method", "Dice, validation", "test", "all", "lowest", "lesion Dice"]
     by_scan = markdown(
         ["scan", "`texture`", "status", "`anatomy`", "status"], zip((case.name for case in cases), *cells)
     )

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import os
 import shutil
-import sys
 import tempfile
 import warnings
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -23,32 +23,33 @@ from LiverRandomWalkLib.walker.solve import walk
 from LiverRandomWalkLib.walker.weights import gaussian_weights
 
 from .scans import Labelled, markdown, test_scans
-from .timing import COMMAND, process, seconds
+from .timing import COMMAND, ROUNDS, process, seconds
 
 _AGREEMENT = 0.995
 _CNN = "CNN peer, liver alone"
 
 
 def _cnn(cases: list[Labelled]) -> str:
+    """Each round runs the peer once, and ours before and after it."""
     peer, rows = os.environ.get("LIVER_RANDOM_WALK_PEER"), []
     for case in cases:
         with tempfile.TemporaryDirectory() as folder:
             ct, mask = Path(shutil.copy(case.folder / "ct.nii.gz", folder)), Path(folder, "liver.nii.gz")
-            segmenting = (*COMMAND, "segment", ct, "-o", mask)
-            reading = f"import gzip, numpy, scipy.ndimage; gzip.open({str(ct)!r}).read()"
-            costs = {
-                "floor: start Python, import, read": process(sys.executable, "-c", reading, repeats=3),
-                "`segment --structures all`": process(*segmenting, "--structures", "all", repeats=5),
-                "`segment`": process(*segmenting, repeats=5),
+            commands: dict[str, tuple[object, ...]] = {
+                "`segment --structures all`": (*COMMAND, "segment", ct, "-o", mask, "--structures", "all"),
+                "`segment`": (*COMMAND, "segment", ct, "-o", mask),
             }
-            masks = {"`segment`": mask, _CNN: Path(f"{ct}_cnn_pred_liver.nii.gz")}
+            turns, masks = list(commands), {"`segment`": mask}
             if peer:
                 arguments = ("--seg_liver", "--input_nifti", "--Modality", "CT")
-                costs[_CNN] = process(peer, "-m", "pyliverlesionseg.predict_liver_lesion_seg", ct, *arguments)
+                commands[_CNN] = (peer, "-m", "pyliverlesionseg.predict_liver_lesion_seg", ct, *arguments)
+                turns, masks[_CNN] = [*turns, _CNN, *turns], Path(f"{ct}_cnn_pred_liver.nii.gz")
+            runs = defaultdict(list)
+            for name in turns * ROUNDS:
+                runs[name].append(process(*commands[name]))
+            costs = {name: np.median(own, axis=0) for name, own in runs.items()}
             for name, (taken, peak_mb) in costs.items():
-                ratios = (
-                    [f"{theirs / ours:.1f}" for theirs, ours in zip(costs[_CNN], costs[name])] if peer else ["", ""]
-                )
+                ratios = [f"{ratio:.1f}" for ratio in costs[_CNN] / costs[name]] if peer else ["", ""]
                 score = f"{evaluate(masks[name], case.labels).dice:.3f}" if name in masks else ""
                 rows.append([case.name, name, f"{taken:.2f}", f"{peak_mb:.0f}", *ratios, score])
     return markdown(["scan", "whole process", "seconds", "peak MB", "times faster", "times less memory", "Dice"], rows)
@@ -66,23 +67,17 @@ def _walker_row(name: str, image: np.ndarray, seeds: np.ndarray) -> list[object]
     def agrees(labels: np.ndarray) -> float:
         return float(np.mean(labels[unknown] == exact[unknown]))
 
-    fastest = [] if large or image.ndim == 3 else [(seconds(lambda: their_walker(image, seeds, mode="bf"), 3), "bf")]
+    calls = {} if large or image.ndim == 3 else {"bf": functools.partial(their_walker, image, seeds, mode="bf")}
     for mode in ("cg_j", "cg_mg"):
-        for tolerance in (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6):
-            call, found = functools.partial(their_walker, image, seeds, mode=mode, tol=tolerance), []
-            once = seconds(lambda: found.append(call()))  # noqa: B023
-            if agrees(found[0]) >= _AGREEMENT:
-                fastest.append((once if large else seconds(call, 5), f"{mode}, tol {tolerance:g}"))
-                break
-    theirs, mode = min(fastest)
-    ours = seconds(lambda: random_walker(image, seeds), 5)
-    return [
-        name,
-        f"{unknown.sum():,}",
-        f"{ours:.3f} ({100 * agrees(random_walker(image, seeds)):.2f} %)",
-        f"{theirs:.3f} ({mode})",
-        f"{theirs / ours:.1f}",
-    ]
+        tolerances = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6)
+        loosest_first = (functools.partial(their_walker, image, seeds, mode=mode, tol=own) for own in tolerances)
+        if call := next((call for call in loosest_first if agrees(call()) >= _AGREEMENT), None):
+            calls[mode] = call
+    calls["ours"] = functools.partial(random_walker, image, seeds)
+    rounds = [[seconds(call) for call in calls.values()] for _ in range(ROUNDS if large else 5 * ROUNDS)]
+    *others, ours = np.median(rounds, axis=0)
+    share = f"{100 * agrees(random_walker(image, seeds)):.2f}"
+    return [name, f"{unknown.sum():,}", share, f"{ours:.3f}", f"{min(others):.3f}", f"{min(others) / ours:.1f}"]
 
 
 def _walker(case: Labelled) -> str:
@@ -101,10 +96,7 @@ def _walker(case: Labelled) -> str:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         rows = [_walker_row(*problem) for problem in problems]
-    return markdown(
-        ["problem", "unknowns", "`random_walker`, s (exact labels)", "scikit-image, s (fastest mode)", "times faster"],
-        rows,
-    )
+    return markdown(["problem", "unknowns", "exact labels, %", "ours, s", "scikit-image, s", "times faster"], rows)
 
 
 def _metrics(case: Labelled) -> str:
@@ -118,15 +110,13 @@ def _metrics(case: Labelled) -> str:
         surface_distance.compute_robust_hausdorff(distances, 95)
         surface_distance.compute_dice_coefficient(true, found)
 
-    values: list[float] = []
-    ours, m = seconds(lambda: evaluate(mask, case.labels), 3), evaluate(mask, case.labels)
-    medpy = seconds(lambda: values.extend((binary.dc(found, true), binary.assd(found, true, spacing))))
-    rows = [
-        ["`evaluate`, all metrics", f"{ours:.2f}", f"{m.dice:.6f}, {m.asd_mm:.6f}"],
-        ["surface-distance", f"{(theirs := seconds(deepmind, 3)):.2f} ({theirs / ours:.1f} times)", ""],
-        ["MedPy, Dice and ASD alone", f"{medpy:.2f} ({medpy / ours:.1f} times)", f"{values[0]:.6f}, {values[1]:.6f}"],
-    ]
-    return markdown(["metrics at full resolution", "seconds", "Dice, ASD"], rows)
+    calls = {
+        "`evaluate`": lambda: evaluate(mask, case.labels),
+        "surface-distance": deepmind,
+        "MedPy, Dice and ASD alone": lambda: (binary.dc(found, true), binary.assd(found, true, spacing)),
+    }
+    rows = ([name, f"{seconds(call, 1 if 'MedPy' in name else ROUNDS):.2f}"] for name, call in calls.items())
+    return markdown(["metrics at full resolution", "seconds"], rows)
 
 
 def run(data: Path, output: Path) -> str:

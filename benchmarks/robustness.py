@@ -61,9 +61,7 @@ def run(data: Path, output: Path) -> str:
         scores, statuses = [score for score, _, _ in own], [status for _, _, status in own]
         missed = sum(fall > ALLOWED_FALL and status == "ok" for _, fall, status in own)
         figures = ["", ""] if condition == "no liver" else [f"{np.mean(scores):.3f}", f"{min(scores):.3f}"]
-        rows.append(
-            [condition, *figures, " / ".join(str(statuses.count(s)) for s in ("ok", "review", "failed")), missed]
-        )
+        rows.append([condition, *figures, *(statuses.count(own) for own in ("ok", "review", "failed")), missed])
     wrong = [(score, result) for (kind, _), (score, result) in found.items() if score < WRONG and kind != "no liver"]
     good = [result for score, result in found.values() if score >= GOOD and not result.cut_off]
     passed = [f"{score:.3f}" for score, result in wrong if result.status == "ok"]
@@ -71,7 +69,7 @@ def run(data: Path, output: Path) -> str:
     listed = f" ({', '.join(passed)})" if passed else ""
     return (
         markdown(
-            ["condition", "mean Dice", "lowest", "ok / review / failed", "`ok` yet over 0.02 below unchanged"], rows
+            ["condition", "mean Dice", "lowest", "ok", "review", "failed", "`ok` yet over 0.02 below unchanged"], rows
         )
         + f"\nResults under Dice {WRONG}: {len(wrong)}, of which `ok`: {len(passed)}{listed}. "
         + f"Whole livers at Dice {GOOD} or more: {len(good)}, of which flagged: {flagged}. "

@@ -89,9 +89,8 @@ def _phases(data: Path) -> str:
             right_ml = sum(result.structures_ml.get(segment, 0) for segment in SEGMENTS[4:])
             shares[path.name.split(".")[0]] = 100 * right_ml / (result.liver_ml or np.nan)
         if len(shares) > 1:
-            listed = ", ".join(f"{phase} {share:.1f}" for phase, share in shares.items())
-            rows.append([patient.name, listed, f"{np.ptp(list(shares.values())):.1f}"])
-    return markdown(["patient", "right liver's share, %", "range, points"], rows)
+            rows.append([patient.name, f"{np.ptp(list(shares.values())):.1f}"])
+    return markdown(["patient", "range of the right liver's share between phases, points"], rows)
 
 
 def _resected(data: Path) -> str:

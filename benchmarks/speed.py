@@ -29,9 +29,8 @@ from LiverRandomWalkLib.io.seeds import read_seeds
 
 from .scans import ROOT, markdown
 from .speed_inputs import EXPORTS, prepare_all
-from .timing import COMMAND, process, seconds
+from .timing import COMMAND, ROUNDS, process, seconds
 
-_ROUNDS = 3
 #: For each feature, its seconds and perhaps a second figure.
 Figures = Mapping[str, Sequence[float]]
 
@@ -94,8 +93,10 @@ def commands(folder: Path, output: Path) -> dict[str, list[object]]:
         "wedge": ["measure", ct, everything, "--wedge", "1:10"],
         **exports,
         "export SEG, all structures": ["export", folder / "dicom", everything, "-o", output / "a.dcm", *hepatectomy],
+        "export .seg.nrrd, all structures": ["export", ct, everything, "-o", output / "a.seg.nrrd", *hepatectomy],
+        "report from that .seg.nrrd": ["report", ct, output / "a.seg.nrrd", *to_page, *hepatectomy],
+        "report from that SEG": ["report", ct, output / "a.dcm", *to_page, *hepatectomy],
         "report": ["report", ct, mask, *to_page, "--reference", reference, *cut],
-        "report, all structures": ["report", ct, everything, *to_page, *hepatectomy],
         "batch of one": ["batch", folder / "cases.csv", "-o", output / "batch"],
         "--help": ["--help"],
     }
@@ -118,7 +119,7 @@ def _table(
     title: str, interface: Callable[[Path], Figures], folders: Mapping[str, Path], second: tuple[str, str] | None = None
 ) -> str:
     """`second` is the name and the format of the second figure, which two of the scans show."""
-    rounds = [{size: interface(folder) for size, folder in folders.items()} for _ in range(_ROUNDS)]
+    rounds = [{size: interface(folder) for size, folder in folders.items()} for _ in range(ROUNDS)]
     columns = [(size, 0, f"{size}, s", "{:.2f}") for size in folders]
     if second:
         unit, form = second

@@ -12,6 +12,8 @@ import numpy as np
 
 from .scans import ROOT
 
+#: Each figure is the median of so many runs, between which everything else is run too.
+ROUNDS = 3
 COMMAND = (sys.executable, str(ROOT / "LiverRandomWalkLib"))
 # A child's peak memory starts from its parent's, so a small parent stands in between.
 _MEASURE = """
@@ -32,11 +34,11 @@ def seconds(call: Callable[[], object], repeats: int = 1) -> float:
     return float(np.median(times))
 
 
-def process(*command: object, repeats: int = 1) -> tuple[float, float]:
-    """Median seconds and peak megabytes of a command, which must succeed. Python may keep its compiled modules."""
+def process(*command: object) -> tuple[float, float]:
+    """Seconds and peak megabytes of a command, which must succeed. Python may keep its compiled modules."""
     arguments = [sys.executable, "-c", _MEASURE, *map(str, command)]
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    runs = np.array([subprocess.check_output(arguments, env=environment).split() for _ in range(repeats)], float)
-    if runs[:, 2].any():
+    taken, peak_mb, status = map(float, subprocess.check_output(arguments, env=environment).split())
+    if status:
         raise RuntimeError(f"This command failed: {command}")
-    return float(np.median(runs[:, 0])), float(runs[:, 1].max())
+    return taken, peak_mb

@@ -19,7 +19,7 @@ _SAMPLE_MM = 2.5
 
 def tissue_hu(scan: Volume, organ: Patch, left_out: Iterable[Patch] = ()) -> float | None:
     """The mean of an organ without its rim, these masks and their rims, and the tenth at each extreme."""
-    sample = tuple(slice(None, None, max(1, round(_SAMPLE_MM / mm))) for mm in organ.grid.spacing_mm)
+    sample = organ.grid.sample(_SAMPLE_MM)
     inside = erode(np.pad(organ.voxels[sample], 1))[1:-1, 1:-1, 1:-1]
     inside &= ~dilate(joined(Patch.zeros(organ.grid, organ.box), *left_out).view(organ.box)[sample])
     values = np.sort(scan.voxels[organ.box][sample][inside])

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.grid import start_of
 from ..core.patch import Patch
 from ..imaging.morphology import outermost
 from ..imaging.points import PointSearch
@@ -22,8 +21,7 @@ class Surface:
 
     @cached_property
     def indices(self) -> np.ndarray:
-        flat = np.flatnonzero(outermost(self.mask.voxels))
-        return np.column_stack(np.unravel_index(flat, self.mask.voxels.shape)) + start_of(self.mask.box)
+        return self.mask.like(outermost(self.mask.voxels)).indices()
 
     @cached_property
     def points(self) -> np.ndarray:

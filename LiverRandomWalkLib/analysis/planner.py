@@ -12,7 +12,7 @@ from ..core.errors import InputError
 from ..core.patch import Patch
 from ..core.plan import Plan
 from ..core.result import Result
-from ..core.segmentation import overlap
+from ..core.segmentation import Segmentation, overlap
 from ..core.structures import LIVER, SEGMENTS
 from ..imaging.morphology import components
 from .cuts import WHOLE, Cut, MaskCut, PlaneCut, side_names, wedge
@@ -57,19 +57,20 @@ class Outcome(Split):
 
 
 class Planner:
-    """A result made ready for any number of plans."""
+    """A result made ready for any number of plans. Inflow and outflow are checked on its own veins, or on `veins`."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Result, veins: Segmentation | None = None) -> None:
+        self._veins = veins or result.segmentation
         self.result, self.liver = result, result.segmentation[LIVER]
         self.total_ml, self.lost = self.liver.volume_ml, overlap(not_functional(result), self.liver)
         self.lost_ml, self.lesions = self.lost.volume_ml, lesion_masks(result)
-        self._sample = tuple(slice(None, None, max(1, round(_SAMPLE_MM / mm))) for mm in self.liver.grid.spacing_mm)
+        self._sample = self.liver.grid.sample(_SAMPLE_MM)
         self._wedges: dict[tuple[int, float], Patch] = {}
         self._last: tuple[Plan, Outcome] | None = None
 
     @cached_property
     def supply(self) -> Supply:
-        return Supply(self.result.segmentation)
+        return Supply(self._veins)
 
     @cached_property
     def surface(self) -> Surface:

@@ -12,7 +12,7 @@ from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from multiprocessing.context import SpawnContext, SpawnProcess
 
-from ..core.threads import BLAS_VARIABLES
+from ..core.threads import BLAS_VARIABLES, take_over_the_cores
 from .task import Row, Task, failed_row, process_task
 
 _THREAD_VARIABLES = (*BLAS_VARIABLES, "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS")
@@ -30,6 +30,7 @@ class _Worker(SpawnProcess):
 
     def run(self) -> None:
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))  # numpy is not loaded yet
+        take_over_the_cores()
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
         threading.Thread(target=_end_with_parent, daemon=True).start()
         super().run()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -49,12 +49,13 @@ def batch(
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
+    approvals: Mapping[str, str] | None = None,
     progress: Progress | None = None,
 ) -> Rows:
     """Segment every scan in a folder or a CSV table, doing only what is missing or has changed.
 
     Returns the rows of `results.csv`. `overwrite` replaces a table or page that is not as the batch
-    left it, and never a corrected mask.
+    left it, and never a corrected mask. `approvals` names the reviewer of each case to approve, by its id or input.
     """
     progress = progress or silent
     source, folder = resolved(source), resolved(output)
@@ -70,6 +71,10 @@ def batch(
         task.folder, task.options = str(folder), dataclasses.asdict(options)
         task.signature = _signature(task, model_version)
     offer_entries(list(entries.values()), tasks)
+    if approvals:
+        from .approval import record_approvals
+
+        record_approvals(approvals, tasks, entries)
     done = {task.name: row for task in tasks if (row := _finished_row(task, entries))}
     waiting = [task for task in tasks if task.name not in done]
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.errors import OutputError, require
+from ..core.errors import MissingExtraError, OutputError, require
 from ..core.formats import MASK_SUFFIXES, PathLike, check_format, suffix_of
 from ..core.patch import Patch
 from ..core.result import Result
@@ -38,8 +38,12 @@ def check_export(path: PathLike, series: Series | None, format: str | None = Non
     if suffix_of(path) == ".dcm" and series is None:
         raise OutputError("A DICOM export must refer to its source series. Segment the DICOM, not a converted file.")
     if suffix_of(path) == ".dcm" and format != "rtstruct":
-        remedy = "In Slicer before 5.12, run slicer.util.pip_install('highdicom'), or export an RTSTRUCT instead."
+        remedy = "Slicer has it from 5.12, and it needs Python 3.10. An RTSTRUCT needs neither."
         require("dicom", "DICOM SEG export", "highdicom", remedy=remedy)
+        import importlib.metadata
+
+        if tuple(map(int, importlib.metadata.version("highdicom").split(".")[:2])) < (0, 27):
+            raise MissingExtraError(f"DICOM SEG export needs highdicom 0.27 or later. {remedy}")
 
 
 def write(
@@ -57,7 +61,7 @@ def write(
     check_export(path, result.series, format)
     plan = as_plan(plan, result)
     files = encode(result, path, format, masks_of_plan(result, plan) if plan else {})
-    for file in files:
+    for file in set(files) - {path}:
         Output(file, result.sources, overwrite).check(result.is_corrected)
     for file, content in files.items():
         Output(file, result.sources, overwrite).write(content)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ..analysis.clinical import Patient
 from ..analysis.metrics import Metrics, comparison
-from ..analysis.planner import Planner
 from ..analysis.resection import Resection, resection_of
 from ..analysis.volumetry import Volumetry, measure
 from ..core.errors import InputError, about
@@ -16,7 +15,7 @@ from ..io.atomic import Output, sealed
 from ..io.masks import Mask, Scan, is_dicom, read_mask
 from ..io.segments import Label
 from .plans import AnyPlan, Planes, as_plan, files_of
-from .saved import for_plan, read_result
+from .saved import planner_for, read_result
 from .scans import as_volume
 
 
@@ -43,7 +42,7 @@ def resect(
     volume = calibrated(as_volume(scan))
     result = read_result(volume, mask, accept_lesions=accept_lesions)
     plan = as_plan(plan, result, planes, keep)
-    return resection_of(Planner(for_plan(volume, result, plan)), plan, patient)
+    return resection_of(planner_for(volume, result, plan), plan, patient)
 
 
 def evaluate(result: Mask, reference: Mask, *, result_label: Label = None, reference_label: Label = None) -> Metrics:
@@ -91,7 +90,7 @@ def write_report(
     output.check()
     plan = as_plan(plan, result, planes, keep)
     heading = Heading(case, patient, _study_date(volume) if study_date is True else study_date or "")
-    planner = Planner(for_plan(volume, result, plan))
+    planner = planner_for(volume, result, plan)
     page = render(heading, volume, planner, plan, truth.masks[LIVER] if truth else None)
     output.write(sealed(page.encode("utf-8", "replace")))
     return resection_of(planner, plan, patient) if plan else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Collection, Iterable
 
+from ..analysis.planner import Planner
 from ..core.errors import InputError, about
 from ..core.options import Options, groups_of
 from ..core.plan import Plan
@@ -63,6 +64,12 @@ def for_plan(scan: Volume, result: Result, plan: Plan) -> Result:
     return _completed(scan, result, [*needed, "veins"] if (needed or plan.wedges) and not result.approval else needed)
 
 
+def planner_for(scan: Volume, result: Result, plan: Plan) -> Planner:
+    """A result that is to get no veins still has its plan checked against those of the scan."""
+    result = for_plan(scan, result, plan)
+    return Planner(result, _completed(scan, result, "veins").segmentation if plan else None)
+
+
 def _with_tumours(overview: Overview, result: Result, mask: Scan, label: Label) -> Result:
     grid = overview.scan.grid
     given, sources = read_tumours(mask, label, grid)
@@ -83,14 +90,13 @@ def _with_tumours(overview: Overview, result: Result, mask: Scan, label: Label) 
 
 
 def _decided(overview: Overview, result: Result, numbers: Collection[int], no_lesions: bool) -> Result:
-    lesions = {lesion.number: lesion for lesion in result.lesions or ()}
-    for number in sorted(set(numbers) - set(lesions)):
-        raise InputError(f"There is no lesion {number}. The lesions are: {', '.join(map(str, lesions)) or 'none'}.")
-    if no_lesions and any(not own.candidate and own.number not in numbers for own in lesions.values()):
+    named = result.lesions_numbered(numbers)
+    if no_lesions and any(not own.candidate and own not in named for own in result.lesions or ()):
         raise InputError("The mask has accepted lesions, so it cannot be confirmed to have none. Reject them first.")
-    rejected = [lesions.pop(number) for number in (list(lesions) if no_lesions else set(numbers))]
+    rejected = result.lesions_numbered(None) if no_lesions else named
     if rejected:
-        record = dataclasses.replace(result, lesions=tuple(lesions.values()), rejected=(*result.rejected, *rejected))
+        kept = tuple(lesion for lesion in result.lesions or () if lesion not in rejected)
+        record = dataclasses.replace(result, lesions=kept, rejected=(*result.rejected, *rejected))
         result = _measured_again(overview, result.segmentation, record)
     return result.with_no_lesions() if no_lesions else result
 

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.grid import Grid
 from ..core.patch import Patch
 from ..core.result import Finding
-from ..core.volume import Volume
 from ..imaging.filters import sigmoid, smooth
 from ..imaging.morphology import components, dilate
 from ..networks.description import StageLimits
@@ -32,9 +30,8 @@ class Place(NamedTuple):
 
 def outline_doubts(logits: Sequence[np.ndarray], walker: Patch, limits: StageLimits) -> Iterator[Finding]:
     """`logits` are each stage's, from the first net's to the one that the walker was given."""
-    half = (slice(None, None, 2),) * 3  # every other voxel is enough
-    grid = Grid(walker.voxels[half].shape, walker.volume.grid.affine @ np.diag([2, 2, 2, 1]))
-    liver, stages = Patch.of(Volume(walker.voxels[half] > 0.5, grid)), [logit[half] for logit in logits]
+    halved = Patch.of(walker.volume.thinned((2, 2, 2)))  # every other voxel is enough
+    liver, stages = halved.like(halved.voxels > 0.5), [logit[::2, ::2, ::2] for logit in logits]
     places, texts = doubtful_places(stages, liver), []
     chance_of_error, disputed = sigmoid(-np.abs(stages[-1])), liver.like((stages[0] > 0) != liver.voxels)
     if chance_of_error.sum() > limits.uncertain * liver.voxels.sum():

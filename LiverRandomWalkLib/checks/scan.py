@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.border import Points, as_points
 from ..core.errors import InputError
+from ..core.grid import THICK_SLICES_MM
 from ..core.patch import Patch, grown
 from ..core.result import Finding
 from ..core.volume import Volume
@@ -24,7 +25,6 @@ _PADDING_REACH_MM = 4.0
 _CUBE_MM = 15.0
 _AIR_HU = -500.0
 _WIDEST_GAP_MM = 30.0
-_THICK_SLICES_MM = 7.6
 
 
 def cut_offs(scan: Volume, liver: Patch) -> Iterator[Finding]:
@@ -93,7 +93,7 @@ def missing_slices(scan: Volume, liver: Patch) -> Iterator[Finding]:
 
 def thick_slices(scan: Volume) -> Iterator[Finding]:
     mm = scan.grid.spacing_mm.max()
-    if mm > _THICK_SLICES_MM:
+    if mm > THICK_SLICES_MM:
         yield Finding(
             f"The slices are {mm:.0f} mm apart, so the outline is coarse and small lesions are lost. Use thinner ones."
         )

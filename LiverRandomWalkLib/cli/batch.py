@@ -24,6 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=positive, metavar="N", help="local processes (default: one a core, up to 4)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler instead")
     add_method_arguments(parser)
+    approve_help = "the cases that you have checked, by id or else by input"
+    parser.add_argument("--approve", nargs="+", action="extend", default=[], metavar="CASE", help=approve_help)
+    parser.add_argument("--approved-by", metavar="NAME", help="your name, for those approvals")
     add_overwrite_argument(parser)
     parser.add_argument("--json", action="store_true", help="print the rows as one JSON object")
 
@@ -32,11 +35,14 @@ def run(args: argparse.Namespace) -> int:
     options = options_of(args)
     if args.workers and args.scheduler:
         raise UsageError("--workers is for local processes; with --scheduler the cluster decides.")
+    if bool(args.approve) != bool(args.approved_by):
+        raise UsageError("--approve and --approved-by go together.")
     from ..batches.ledger import PAGE, RESULTS, SKIPPED
     from ..batches.run import batch
     from ..core.result import ATTENTION_ORDER, FAILED
 
     running = {"workers": args.workers, "scheduler": args.scheduler, "overwrite": args.overwrite}
+    running["approvals"] = dict.fromkeys(args.approve, args.approved_by)
     rows = batch(args.source, args.output, progress=ProgressLines(), **running, **vars(options))
     counts = Counter(row["status"] for row in rows)
     if args.json:

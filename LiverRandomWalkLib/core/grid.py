@@ -16,6 +16,8 @@ NOWHERE: Box = (slice(0, 0),) * 3
 
 #: Positions closer than this are the same; headers round to about a tenth of it.
 TOLERANCE_MM = 0.01
+#: Slices that are further apart than this hide veins and small lesions.
+THICK_SLICES_MM = 7.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +126,10 @@ class Grid:
     def volume_ml(self, mask: np.ndarray, slices: slice = slice(None)) -> float:
         """The volume of the non-zero voxels of a mask on these slices, each at its own thickness."""
         return float(np.dot([np.count_nonzero(plane) for plane in mask], self.widths(0)[slices])) * self.voxel_ml
+
+    def sample(self, step_mm: float) -> Box:
+        """Slices that take voxels about this far apart."""
+        return tuple(slice(None, None, max(1, round(step_mm / mm))) for mm in self.spacing_mm)
 
     def crop(self, box: Box) -> Grid:
         return self.extended(tuple(slice(*span.indices(n)[:2]) for span, n in zip(box, self.shape)))

@@ -34,8 +34,8 @@ def groups_of(structures: str | Iterable[str] | None, lesions: bool = False) -> 
     """The names of `GROUPS` in a list, or in a text with commas between. "all" stands for every one."""
     text = structures if isinstance(structures, str) else ",".join(structures or ())
     names = set(text.lower().replace(",", " ").split()) - {"liver"}
-    for name in sorted(names - {"all", *GROUPS}):
-        raise InputError(f"There is no structure '{name}'. Choose all, or some of: {', '.join(GROUPS)}.")
+    if unknown := names - {"all", *GROUPS}:
+        raise InputError(f"There is no structure '{min(unknown)}'. Choose all, or some of: {', '.join(GROUPS)}.")
     return tuple(group for group in GROUPS if names & {group, "all"} or (lesions and group == "lesions"))
 
 

@@ -110,9 +110,14 @@ class Patch:
         values[inside] = self.voxels[tuple(own[inside].T)]
         return values
 
+    def indices(self) -> np.ndarray:
+        """The n x 3 indices in the grid of the non-zero voxels. This way is faster than `np.argwhere`."""
+        own = np.unravel_index(np.flatnonzero(self.voxels), np.maximum(self.voxels.shape, 1))
+        return np.column_stack(own) + start_of(self.box)
+
     def points(self) -> np.ndarray:
-        """The positions in the patient of the non-zero voxels."""
-        return self.grid.points(np.argwhere(self.voxels) + start_of(self.box))
+        """Their positions in the patient."""
+        return self.grid.points(self.indices())
 
     def middle(self) -> tuple[float, ...]:
         """The position in the patient of the non-zero voxel that is nearest to their centre."""

@@ -73,13 +73,12 @@ class Plan:
         if self.remove:
             listed = ", ".join(ROMAN[number - 1] for number in self.remove)
             names = (f"{own.name} ({listed})" for own in OPERATIONS.values() if own.segments == self.remove)
-            steps.append(next(names, f"Resection of segment{'s' if self.remove[1:] else ''} {listed}"))
+            steps.append(next(names, f"Resection of segment{'s' if len(self.remove) > 1 else ''} {listed}"))
         steps += [f"Wedge around lesion {number} with {margin_mm:g} mm" for number, margin_mm in self.wedges]
         if self.planes:
             kind = "bent cut" if any(plane.pins for plane in self.planes) else "plane"
-            steps.append(
-                f"Resection along {len(self.planes)} {kind}s" if self.planes[1:] else f"Resection along a {kind}"
-            )
+            cuts = f"{len(self.planes)} {kind}s" if len(self.planes) > 1 else f"a {kind}"
+            steps.append(f"Resection along {cuts}")
         return " + ".join(steps)
 
     @property

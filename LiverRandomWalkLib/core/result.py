@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from .border import Border, Points, as_points
 from .errors import InputError
+from .operations import ROMAN
 from .segmentation import Segmentation
 from .structures import CANDIDATES_NAME, LESIONS, SEGMENTS, Structure, structure_of_label
 from .volume import Series, Volume
@@ -75,7 +76,7 @@ class Lesion:
 
     @property
     def segment_names(self) -> str:
-        return ", ".join(SEGMENTS[number - 1].name.split()[-1] for number in self.segments)
+        return ", ".join(ROMAN[number - 1] for number in self.segments)
 
     def __str__(self) -> str:
         kind = "Lesion candidate" if self.candidate else "Lesion"
@@ -156,6 +157,14 @@ class Record:
 
     def name_of(self, structure: Structure) -> str:
         return CANDIDATES_NAME if structure == LESIONS and self.has_candidates else structure.name
+
+    def lesions_numbered(self, numbers: Collection[int] | None) -> tuple[Lesion, ...]:
+        """The lesions of these numbers, or with None all of them."""
+        lesions = {lesion.number: lesion for lesion in self.lesions or ()}
+        if unknown := set(numbers or ()) - set(lesions):
+            known = ", ".join(map(str, lesions)) or "none"
+            raise InputError(f"There is no lesion {min(unknown)}. The lesions are: {known}.")
+        return tuple(lesion for number, lesion in lesions.items() if numbers is None or number in numbers)
 
     def with_finding(self: _Record, text: str) -> _Record:
         return dataclasses.replace(self, findings=(*self.findings, Finding(text, lasting=True)))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
-import platform
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -32,23 +32,22 @@ def core_count() -> int:
 def take_over_the_cores() -> None:
     """Use threads of our own, which share out more than matrix products, in place of numpy's.
 
-    This is for a process that the library owns. Nothing changes once numpy is loaded, or if the user has set a limit.
+    This is for a process that the library owns. Nothing changes once numpy is loaded. A user's limit on threads holds.
     """
     global _pool
-    cores = core_count()
-    if cores > 1 and "numpy" not in sys.modules and not any(name in os.environ for name in BLAS_VARIABLES):
+    if "numpy" in sys.modules:
+        return
+    reuse_freed_memory()
+    if core_count() > 1 and not any(name in os.environ for name in BLAS_VARIABLES):
         os.environ.update(dict.fromkeys(BLAS_VARIABLES, "1"))
-        _reuse_freed_memory()
-        _pool = ThreadPoolExecutor(min(cores, _MOST_THREADS), _NAME)
+        _pool = ThreadPoolExecutor(min(core_count(), _MOST_THREADS), _NAME)
 
 
-def _reuse_freed_memory() -> None:
+def reuse_freed_memory() -> None:
     """By default glibc gives each thread a heap, and hands arrays back to the system, which must clear them again."""
-    if platform.libc_ver()[0] == "glibc":
-        import ctypes
-
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         for option, value in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, value)
+            libc.mallopt(option, value)
 
 
 def in_parallel(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:

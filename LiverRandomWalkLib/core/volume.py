@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -57,6 +58,11 @@ class Volume:
     def __post_init__(self) -> None:
         if self.voxels.shape[:3] != self.grid.shape:
             raise ValueError(f"Voxels of shape {self.voxels.shape} do not fit a grid of {self.grid.shape}.")
+
+    def thinned(self, steps: Sequence[int]) -> Volume:
+        """A view of every so many voxels along each axis of an evenly spaced grid."""
+        voxels = self.voxels[tuple(slice(None, None, step) for step in steps)]
+        return Volume(voxels, Grid(voxels.shape, self.grid.affine @ np.diag([*steps, 1])))
 
     def crop(self, box: Box) -> Volume:
         return Volume(self.voxels[box], self.grid.crop(box))

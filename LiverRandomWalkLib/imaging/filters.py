@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .resample import apply_matrices
+from .resample import apply_matrices, repeated
 
 
 def median3(image: np.ndarray) -> np.ndarray:
@@ -39,7 +39,7 @@ def smooth(voxels: np.ndarray, sigma: np.ndarray | Sequence[float]) -> np.ndarra
 def within_blur(image: np.ndarray, sigma: np.ndarray | Sequence[float], share: float) -> np.ndarray:
     """Where the smoothed image exceeds a share. Every other voxel is enough for the neighbourhood of an organ."""
     near = smooth(image[::2, ::2, ::2], np.divide(sigma, 2)) > share
-    return near.repeat(2, 0).repeat(2, 1).repeat(2, 2)[tuple(map(slice, image.shape))]
+    return repeated(near, (2, 2, 2), image.shape)
 
 
 def random_field(shape: Sequence[int], scale: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -59,7 +59,10 @@ def _gaussian(centres: np.ndarray, count: int, sigma: float) -> np.ndarray:
 
 
 def sigmoid(logit: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * logit)
+    probability = np.tanh(0.5 * logit)
+    probability += 1
+    probability *= 0.5
+    return probability
 
 
 def logit_by_depth(probability: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:

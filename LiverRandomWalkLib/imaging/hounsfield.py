@@ -7,7 +7,8 @@ import dataclasses
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.grid import Grid
+from ..core.grid import Box, Grid
+from ..core.patch import Patch
 from ..core.volume import Volume
 from .resample import resample
 
@@ -78,6 +79,17 @@ def _looks_like_a_body(hu: np.ndarray, as_stored: bool) -> bool:
 def working_copy(scan: Volume, grid: Grid) -> Volume:
     """The scan on a working grid, clamped, with air beyond its edges."""
     return resample(scan, grid, CLAMP_HU, outside=CLAMP_HU[0])
+
+
+def working_patch(scan: Volume, grid: Grid, box: Box) -> Patch:
+    """The `working_copy` in one box of the grid."""
+    return Patch(working_copy(scan, grid.crop(box)).voxels, grid, box)
+
+
+def level_and_spread(hu: np.ndarray) -> tuple[float, float]:
+    """Mean and standard deviation, by median and quartiles so that lesions and vessels do not sway them."""
+    low, level, high = np.quantile(hu, [0.25, 0.5, 0.75]).tolist()
+    return level, (high - low) / 1.35
 
 
 def windowed(hu: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,10 +25,16 @@ class Mesh:
     triangles: np.ndarray
     normals: np.ndarray
 
+    @cached_property
+    def facets(self) -> np.ndarray:
+        """Each triangle's outward normal, as long as its area."""
+        a, b, c = (self.points.take(self.triangles[:, i], axis=0) for i in range(3))
+        return np.cross(b - a, c - a) / 2
+
     @property
     def volume_ml(self) -> float:
-        a, b, c = (self.points[self.triangles[:, i]].astype(float) for i in range(3))
-        return float((np.cross(a, b) * c).sum()) / 6000
+        corners = self.points.take(self.triangles[:, 0], axis=0) - self.points[:1]
+        return float(np.sum(corners * self.facets, dtype=float)) / 3000
 
 
 def surface_of(patch: Patch, spacing_mm: float = 1.5, is_tree: bool = False) -> Mesh:
@@ -66,7 +73,6 @@ def surface_of(patch: Patch, spacing_mm: float = 1.5, is_tree: bool = False) -> 
     found = contour.GetOutput()
     arrays = found.GetPoints().GetData(), found.GetPolys().GetConnectivityArray(), found.GetPointData().GetNormals()
     mesh = Mesh(*(vtk_to_numpy(array).reshape(-1, 3).copy() for array in arrays))
-    a, b, c = (mesh.points[mesh.triangles[:, i]] for i in range(3))
-    area_mm2 = np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
+    area_mm2 = np.linalg.norm(mesh.facets, axis=1).sum()
     shift_mm = np.clip(1000 * (volume_ml - mesh.volume_ml) / area_mm2, -spacing_mm / 2, spacing_mm / 2)
     return Mesh(mesh.points + np.float32(shift_mm) * mesh.normals, mesh.triangles, mesh.normals)

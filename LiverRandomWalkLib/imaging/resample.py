@@ -88,6 +88,13 @@ def mask_on(mask: Patch, target: Grid) -> Patch:
     return Patch(nearest(source, target.crop(box)).voxels, target, box).trimmed()
 
 
+def repeated(thinned: np.ndarray, steps: Sequence[int], shape: Sequence[int]) -> np.ndarray:
+    """The way back to an array of this shape, of which every so many voxels were taken."""
+    for axis, step in enumerate(steps):
+        thinned = thinned.repeat(step, axis)
+    return thinned[tuple(map(slice, shape))]
+
+
 def aligned(volume: Volume, target: Grid) -> Patch | None:
     """A view of the volume as a patch of `target`; None unless its voxels are voxels of that grid."""
     start = np.rint(target.indices(volume.grid.points(np.zeros((1, 3))))[0]).astype(int)

@@ -87,8 +87,9 @@ class Output:
                 if partial.stat().st_size != len(content):
                     raise OutputError("The output was cut short. Check the free space.")
                 self.check(corrected=seal is not None and seal[1] == b"c")
-                with suppress(OSError):  # there may be no old file, or no permissions on its drive
-                    shutil.copymode(self.path, partial)
+                if os.name == "posix":  # on Windows, a read-only partial file could never be removed
+                    with suppress(OSError):  # there may be no old file, or no permissions on its drive
+                        shutil.copymode(self.path, partial)
                 os.replace(partial, self.path)
             finally:
                 with suppress(OSError):

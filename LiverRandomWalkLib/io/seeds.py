@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.grid import Grid, start_of
+from ..core.grid import Grid
 from ..core.structures import (
     ERASER,
     LESIONS,
@@ -41,7 +41,7 @@ def read_seeds(seeds: Scan | np.ndarray, grid: Grid) -> tuple[dict[Structure, np
     painted = mask_on(painted, grid)
     if values and not painted.voxels.size:
         raise InputError("The seeds lie outside the scan. Check that they were painted on this scan.")
-    indices = np.argwhere(painted.voxels) + start_of(painted.box)
+    indices = painted.indices()
     at = painted.values_at(indices)
     edits = {_BRUSHES.get(value) or structure_of_label(value): indices[at == value] for value in np.unique(at).tolist()}
     return edits, image.sources

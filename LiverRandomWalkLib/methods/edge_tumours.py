@@ -8,16 +8,18 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from ..core.grid import Box, Grid
+from ..core.grid import Box
 from ..core.patch import Patch, grown
 from ..core.volume import Volume
 from ..imaging.filters import smooth
 from ..imaging.hounsfield import ABDOMEN_HU
 from ..imaging.morphology import components, dilate
-from ..imaging.resample import resample
+from ..imaging.resample import repeated, resample
 from ..landmarks.overview import Landmarks
 
 _REACH_MM = 45.0
+#: Every other pixel of each slice is enough.
+_STEPS = (1, 2, 2)
 #: A tumour is darker than the liver, and has a thick core. Two limits are tried for each, since a tumour that merges
 #: with muscle or bowel at one stands apart at another.
 _DARKER_HU, _CORES_MM = (22.0, 40.0), (4.0, 6.0)
@@ -33,13 +35,13 @@ def with_edge_tumours(liver: Patch, body: Patch, level_hu: float, landmarks: Lan
     """The liver with the thick, dark lumps of soft tissue that are set into it. `body` is the scan, on its grid."""
     reach = grown(liver.trimmed().box, _REACH_MM / liver.grid.spacing_mm, liver.grid.shape)
     image = body.within(reach)
-    liver, halved = liver.on(image.box), (slice(None), slice(None, None, 2), slice(None, None, 2))
-    inside = liver.voxels[halved]
-    grid = Grid(inside.shape, image.volume.grid.affine @ np.diag([1, 2, 2, 1]))
+    liver = liver.on(image.box)
+    halved = liver.volume.thinned(_STEPS)
+    inside, grid = halved.voxels, halved.grid
     depth_mm, lung = (
         resample(Volume(own, landmarks.grid), grid).voxels for own in (landmarks.cage_depth_mm, landmarks.right_lung)
     )
-    hu = smooth(image.voxels.clip(*ABDOMEN_HU), 2.5 / image.grid.spacing_mm)[halved]
+    hu = image.like(smooth(image.voxels.clip(*ABDOMEN_HU), 2.5 / image.grid.spacing_mm)).volume.thinned(_STEPS).voxels
     soft, free = (hu > _FAT_HU) & ~inside & (depth_mm > -3), ~inside & (depth_mm > _AT_RIBS_MM) & ~dilate(lung > 0.5, 3)
     tumours = np.zeros_like(inside)
     for darker_hu, core_mm in itertools.product(_DARKER_HU, _CORES_MM):
@@ -49,7 +51,7 @@ def with_edge_tumours(liver: Patch, body: Patch, level_hu: float, landmarks: Lan
             needed = _FREE_SHARE if np.median(hu[box][core]) > _FLUID_HU else _FLUID_SHARE
             if lined > needed * (lined + unlined) and lined > _LEAST_SHARE * np.count_nonzero(shell):
                 tumours[box] |= lump | (dilate(lump, 2) & dilate(inside[box], 2) & (hu[box] > _FAT_HU))
-    return liver.like(liver.voxels | tumours.repeat(2, 1).repeat(2, 2)[tuple(map(slice, liver.voxels.shape))])
+    return liver.like(liver.voxels | repeated(tumours, _STEPS, liver.voxels.shape))
 
 
 def _lumps(dark: Volume, core_mm: float) -> Iterator[tuple[Box, np.ndarray, np.ndarray]]:

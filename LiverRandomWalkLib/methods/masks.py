@@ -14,7 +14,7 @@ from ..core.segmentation import Segmentation
 from ..core.structures import LIVER, SEGMENTS
 from ..core.volume import Volume
 from ..imaging.filters import logit_by_depth, smooth
-from ..imaging.hounsfield import working_copy
+from ..imaging.hounsfield import working_patch
 from ..imaging.morphology import fill_holes, largest
 from ..imaging.resample import resample
 from ..landmarks.overview import SURE_LOGIT, Overview
@@ -78,7 +78,7 @@ def mask_prediction(scan: Volume, masks: Segmentation) -> Prediction:
     masks = Segmentation({s: mask for s, mask in masks.items() if s not in (*SEGMENTS, *TREES)})  # not walked
     corners = np.vstack([mask.volume.grid.corners() for mask in masks.values()])
     box = grown(grid.box_around(corners), _MARGIN_MM / grid.spacing_mm, grid.shape)
-    image = Patch(working_copy(scan, grid.crop(box)).voxels, grid, box)
+    image = working_patch(scan, grid, box)
     padded = {structure: mask.on(grown(mask.box, 2, scan.grid.shape)) for structure, mask in masks.items()}
     probabilities = {structure: resample(mask.volume, grid.crop(box)).voxels for structure, mask in padded.items()}
     logit = logit_by_depth(probabilities[LIVER], grid.spacing_mm)

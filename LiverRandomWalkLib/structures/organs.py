@@ -10,7 +10,7 @@ from ..core.grid import Grid
 from ..core.patch import Patch, bounds
 from ..core.volume import Volume
 from ..imaging.filters import sigmoid
-from ..imaging.hounsfield import working_copy
+from ..imaging.hounsfield import working_patch
 from ..imaging.morphology import dilate, erode, fill_holes, largest, touching
 from ..imaging.resample import resample
 from ..io.models import load_net
@@ -63,11 +63,10 @@ def find_organs(hu: Patch, axis: np.ndarray, liver: Patch) -> Organs:
 
 def walked(scan: Volume, logit: Patch, grid: Grid) -> Patch:
     """An organ's probability on a working grid, with its surface drawn by the walker."""
-    box = grid.box_around(logit.volume.grid.corners())
-    fine = working_copy(scan, grid.crop(box))
-    fine_logit = resample(logit.volume, fine.grid, outside=-_SURE_LOGIT).voxels
+    fine = working_patch(scan, grid, grid.box_around(logit.volume.grid.corners()))
+    fine_logit = resample(logit.volume, fine.volume.grid, outside=-_SURE_LOGIT).voxels
     chance = sigmoid(fine_logit)
-    return Patch(walk_band(fine, sure_seeds(fine_logit), [chance, 1 - chance], chance).probability(INSIDE), grid, box)
+    return fine.like(walk_band(fine.volume, sure_seeds(fine_logit), [chance, 1 - chance], chance).probability(INSIDE))
 
 
 def _logit_of(logit: Patch, mask: np.ndarray) -> Patch:

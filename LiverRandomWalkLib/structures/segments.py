@@ -163,15 +163,15 @@ class Divider:
     def _gave_away_islands(self, numbers: Patch, masks: Mapping[int, Patch]) -> bool:
         """Give each loose piece of a segment to the segment whose main piece it touches most, if any."""
         changed = {number: mask for number, mask in masks.items() if not mask.equals(self._whole.get(number))}
-        loose, mains = dict(zip(changed, in_parallel(_islands, changed.values()))), None
+        loose = dict(zip(changed, in_parallel(_islands, changed.values())))
         self._whole.update({number: mask for number, mask in changed.items() if not loose[number]})
         islands = [island for own in loose.values() for island in own]
+        if not islands:
+            return False
+        mains, has_changed = numbers.on(numbers.box), False
         for island in islands:
-            mains = mains or numbers.on(numbers.box)
             mains.view(island.box)[island.voxels] = 0
-        has_changed = False
-        for island in islands if mains else ():
-            assert mains is not None
+        for island in islands:
             around = island.on(grown(island.box, 1, island.grid.shape))
             beside = mains.on(around.box).voxels[dilate(around.voxels)]
             if beside.any():

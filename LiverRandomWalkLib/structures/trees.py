@@ -30,10 +30,9 @@ class VoxelGraph:
 
     def __init__(self, mask: Patch, shortcuts: bool = False) -> None:
         padded = np.pad(mask.voxels, 1)
-        flat, strides = np.flatnonzero(padded), np.array([padded[0].size, padded.shape[2], 1])
-        self.mask = mask
-        self.indices = np.column_stack(np.unravel_index(flat, padded.shape)) - 1 + start_of(mask.box)
-        self.points = mask.grid.points(self.indices)
+        self.mask, self.indices = mask, mask.indices()
+        self.points, strides = mask.grid.points(self.indices), np.array([padded[0].size, padded.shape[2], 1])
+        flat = (self.indices - start_of(mask.box) + 1) @ strides
         has_face = {stride: padded.take(flat + stride) for stride in (*strides, *-strides)}
         firsts, seconds = [], []
         for step in _STEPS:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.grid import THICK_SLICES_MM
 from ..core.patch import Patch, bounds
 from ..core.prediction import WORKING_SPACING_MM
 from ..core.segmentation import without
@@ -37,8 +38,8 @@ _FAINTEST = 0.4
 _SIDE_BETA, _RIM_BETA, _PRIOR_PULL = 8.0, 4.0, 0.02
 #: The bright rim of a tumour reaches this many working voxels beyond its core.
 _TUMOUR_RIM_STEPS = 6
-#: A tree is drawn only in slices up to this thick, and if it has this share of the liver, such trunks and contrast.
-_THICKEST_SLICES_MM, _SMALLEST_SHARE, _SMALLEST_TRUNKS_ML, _LEAST_CONTRAST_HU = 7.6, 0.002, 1.5, 15.0
+#: A tree is drawn only if it has this share of the liver, such trunks and contrast.
+_SMALLEST_SHARE, _SMALLEST_TRUNKS_ML, _LEAST_CONTRAST_HU = 0.002, 1.5, 15.0
 #: While the aorta is this many times brighter than the liver, arteries and tumour vessels would pass for veins.
 #: A liver under `_USUAL_HU` may be fatty rather than unenhanced.
 _ARTERIAL_RATIO, _USUAL_HU = 2.8, 80.0
@@ -84,12 +85,12 @@ def find_veins(
     contrast, cava_points = none.contrast, none.cava_points
     liver_hu = float(image.voxels.flat[0] - contrast.voxels.flat[0])
     obstacles = {
-        f"slices {slices_mm:.0f} mm apart do not show them": slices_mm > _THICKEST_SLICES_MM,
+        f"slices {slices_mm:.0f} mm apart do not show them": slices_mm > THICK_SLICES_MM,
         "the scan is unenhanced": aorta_hu is not None and aorta_hu < UNENHANCED_HU,
         "the scan is in arterial phase": aorta_hu is not None and aorta_hu > _ARTERIAL_RATIO * max(liver_hu, _USUAL_HU),
         "the vena cava was not found": not len(cava_points),
     }
-    for cause in (cause for cause, holds in obstacles.items() if holds):
+    if cause := next((cause for cause, holds in obstacles.items() if holds), ""):
         return dataclasses.replace(none, omissions=dict.fromkeys(TREES, f"No liver veins are drawn: {cause}."))
 
     outlet, grid = outlet_of(image.like(liver > 0.5), cava_points), image.volume.grid

@@ -125,7 +125,7 @@ def test_the_documented_commands_run(examples):
 def test_the_documented_python_runs(examples):
     namespace = {}
     for page, block in blocks("python"):
-        if page == "python.md":
+        if page == "python.md" and "slicer" not in block:
             exec(block, namespace)
     assert namespace["metrics"].dice > 0.95
 

@@ -12,6 +12,7 @@ import pytest
 import SimpleITK as sitk
 
 import LiverRandomWalkLib as lib
+from LiverRandomWalkLib.case.export import check_export
 from LiverRandomWalkLib.imaging.resample import nearest
 from LiverRandomWalkLib.io.dicom.contours import filled, outlines
 from Testing.dicom_files import PATIENT, rewrite, write_enhanced, write_series
@@ -276,3 +277,21 @@ def test_a_series_of_many_slices_is_exported_and_replaced(tmp_path, kind):
     path = written(result, tmp_path, kind)
     assert written(result, tmp_path, kind) == path
     assert lib.evaluate(path, phantom.labels).dice > 0.99
+
+
+def test_seg_frames_that_do_not_fill_whole_bytes_are_read_by_pydicom_and_by_us(phantom, labels, tmp_path):
+    odd = (slice(None), slice(0, 173), slice(0, 221))
+    write_series(phantom.scan.crop(odd), tmp_path / "dicom")
+    result = lib.read_result(lib.read(tmp_path / "dicom"), labels.crop(odd))
+    path = written(result, tmp_path, "seg")
+    liver = result.mask.voxels[result.mask.voxels.any(axis=(1, 2))] > 0
+    frames = pydicom.dcmread(path).pixel_array[: len(liver)] > 0
+    assert np.array_equal(frames, liver) or np.array_equal(frames[::-1], liver)
+    assert lib.evaluate(path, result).dice == 1
+
+
+def test_an_old_highdicom_is_refused_before_the_work(tmp_path, monkeypatch):
+    pytest.importorskip("highdicom")
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "0.26.1")
+    with pytest.raises(lib.LiverRandomWalkError, match=r"highdicom 0\.27"):
+        check_export(tmp_path / "a.dcm", object())

@@ -10,6 +10,7 @@ import SimpleITK as sitk
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.core.patch import Patch
 from LiverRandomWalkLib.core.result import Finding
+from LiverRandomWalkLib.io.images import encode_image
 from Testing.dicom_files import write_series
 from Testing.helpers import reordered, run, saved, tilted, with_voxels
 
@@ -78,7 +79,7 @@ def test_seg_without_highdicom_or_a_series_names_the_remedy(case, result, tmp_pa
     with pytest.raises(lib.LiverRandomWalkError, match="Segment the DICOM"):
         lib.write(result, tmp_path / "a.dcm")
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(lib.LiverRandomWalkError, match="pip_install"):
+    with pytest.raises(lib.LiverRandomWalkError, match="An RTSTRUCT needs neither"):
         lib.write(case[0], tmp_path / "a.dcm")
 
 
@@ -152,3 +153,13 @@ def test_a_mask_with_600_lesions_reads_back(phantom, tmp_path, suffix):
         len(written.lesions) == 600
         and lib.read_result(phantom.scan, tmp_path / f"a{suffix}").lesions == written.lesions
     )
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "u2", "f4"])
+def test_itk_reads_our_nrrd_with_its_values_geometry_and_text(tmp_path, dtype):
+    affine = np.array([[0.3, 0, -0.7, 5], [0, 0.8, 0.1, -6], [2.5, 0, 0, 7], [0, 0, 0, 1]])
+    voxels, text = np.arange(60).reshape(3, 4, 5).astype(dtype), 'a\\n "é" \\u00e9 :='
+    (tmp_path / "a.nrrd").write_bytes(encode_image(lib.Grid(voxels.shape, affine), voxels, ".nrrd", {"Note": text}))
+    image = sitk.ReadImage(tmp_path / "a.nrrd")
+    assert np.array_equal(sitk.GetArrayFromImage(image), voxels) and image.GetMetaData("Note") == text
+    assert image.TransformIndexToPhysicalPoint((4, 3, 2)) == pytest.approx((affine @ [2, 3, 4, 1])[:3])

@@ -12,9 +12,11 @@ import SimpleITK as sitk
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.analysis.planner import Planner
+from LiverRandomWalkLib.checks.mask import check
 from LiverRandomWalkLib.cli.main import main
 from LiverRandomWalkLib.core.operations import OPERATIONS
-from LiverRandomWalkLib.core.structures import LESIONS, SEGMENTS, VEINS
+from LiverRandomWalkLib.core.segmentation import Segmentation
+from LiverRandomWalkLib.core.structures import LESIONS, LIVER, SEGMENTS, VEINS
 from LiverRandomWalkLib.io.dicom.segments import segments_of
 from LiverRandomWalkLib.io.segments import union_of
 from LiverRandomWalkLib.phantom import HILUM, LEFT_LOBE, LESION, OUTLET
@@ -212,20 +214,40 @@ def test_a_plan_other_than_the_approved_one_is_not_shown_as_approved(phantom, fo
     assert "This plan was not." in other and "Approved by" not in other and "Approved by Reviewer A" in same
 
 
-def test_a_batch_lists_who_approved_a_row(phantom, tmp_path):
-    scan = saved(phantom.scan, tmp_path / "in" / "a.nii")
-    (row,) = lib.batch(tmp_path / "in", tmp_path / "out")
-    mask = tmp_path / "out" / row["output"]
-    assert not row["approved_by"]
-    lib.write(lib.read_result(scan, mask).approved_by("=A"), tmp_path / "signed.nii.gz")
-    (tmp_path / "signed.nii.gz").replace(mask)
-    lib.batch(tmp_path / "in", tmp_path / "out")
+def test_a_batch_approves_only_masks_that_could_be_seen_and_lists_who_did(phantom, tmp_path):
+    saved(phantom.scan, tmp_path / "in" / "a.nii")
+    command = ["batch", str(tmp_path / "in"), "-o", str(tmp_path / "out"), "--structures", "spleen"]
+    approving = [*command, "--approve", "a.nii", "--approved-by", "=A"]
+    assert main(approving) == 1 and not list(tmp_path.rglob("*.nii.gz"))
+    (row,) = lib.batch(tmp_path / "in", tmp_path / "out", structures="spleen")
+    assert not row["approved_by"] and main([*command, "--approve", "b.nii", "--approved-by", "A"]) == 1
+    assert main(approving) == 0
     with open(tmp_path / "out" / "results.csv", encoding="utf-8-sig", newline="") as table:
         (listed,) = csv.DictReader(table)
     assert (listed["approved_by"], listed["approved_on"]) == ("'=A", datetime.date.today().isoformat())
+    assert (listed["status"], listed["corrected"], float(listed["spleen_ml"])) == ("ok", "False", row["spleen_ml"])
+    saved(with_voxels(phantom.scan, phantom.scan.voxels[:, ::-1]), tmp_path / "in" / "a.nii")
+    with pytest.raises(lib.InputError, match="has changed"):
+        lib.batch(tmp_path / "in", tmp_path / "out", approvals={"a.nii": "B"})
 
 
 def test_the_named_operations_raise_no_false_alarm_on_a_real_liver(data):
     scan = lib.read(data / "test" / "ircad_17" / "ct.nii.gz")
     planner = Planner(lib.segment(scan, structures="all"))
     assert [planner.outcome(lib.Plan(operation)).doubts for operation in OPERATIONS] == [()] * len(OPERATIONS)
+
+
+def test_a_plane_is_checked_against_the_veins_of_the_scan_if_the_mask_has_none(phantom, found, result):
+    across_the_hilum = lib.Plane(np.add(HILUM, (-25, 0, 0)), (1, 0, 0))
+    drawn, alone = (lib.resect(phantom.scan, mask, [across_the_hilum], "right") for mask in (found, result))
+    assert any("portal inflow" in reason for reason in drawn.reasons)
+    assert any("portal inflow" in reason for reason in alone.reasons) and not alone.veins_left_out
+    assert alone.future_remnant_ml == pytest.approx(alone.remnant_ml)
+
+
+def test_segments_that_nearly_fill_the_liver_have_their_proportions_checked(phantom, found):
+    masks = {own: mask for own, mask in found.segmentation.items() if own not in SEGMENTS}
+    almost_all = masks[LIVER].like(masks[LIVER].voxels.copy())
+    almost_all.voxels[tuple(np.argwhere(almost_all.voxels)[::200].T)] = False
+    findings = check(phantom.scan, Segmentation({**masks, SEGMENTS[7]: almost_all}), with_net=False).findings
+    assert any("right liver is 100 %" in finding.text for finding in findings)

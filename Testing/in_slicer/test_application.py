@@ -13,7 +13,7 @@ from vtk.util import numpy_support
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.core import structures
-from LiverRandomWalkLib.phantom import SPLEEN
+from LiverRandomWalkLib.phantom import LEFT_LOBE, SPLEEN
 from Testing.helpers import dice, saved
 
 from .adapter import application
@@ -175,12 +175,16 @@ def test_the_phantom_is_sample_data_and_the_help_leads_to_manual_and_licence(use
     assert [Path(url2pathname(link)).is_file() for link in links] == [True, True]
 
 
-def test_a_result_edited_by_hand_gets_the_checks_of_any_mask(segmented, phantom):
+def test_a_result_edited_by_hand_gets_the_checks_of_any_mask(segmented, phantom, monkeypatch):
     cut = segmented.mask().voxels
     cut[:, :, 45:] = False
     node, volume = segmented.logic.resultNode, segmented.logic.volume
     slicer.util.updateSegmentBinaryLabelmapFromArray(cut.astype(np.uint8), node, "Label_1", volume)
+    monkeypatch.setattr("LiverRandomWalkShell.scene.results.result_of", None)  # it must not run on Slicer's thread
+    segmented.panel.refresh()
+    assert "follow in a moment" in segmented.panel.main.status.text and not segmented.panel.export.box.enabled
     segmented.settle()
+    assert segmented.panel.export.box.enabled
     supplied = lib.read_result(phantom.scan, lib.Volume(cut.astype(np.uint8), phantom.scan.grid))
     assert supplied.reasons and segmented.logic.summary()["reasons"] == supplied.reasons
     assert "review" in segmented.panel.main.status.text
@@ -216,3 +220,50 @@ def test_a_corrected_row_opens_under_its_id_and_segmenting_keeps_the_correction(
     assert not user.mask().voxels[:, :, 90:].any() and 0.9 < dice(user.mask().voxels, corrected.voxels) < 1
     user.click(user.panel.correct.drop)
     assert user.mask().voxels[:, :, 90:].any()
+
+
+def test_a_stroke_rewrites_only_what_it_changes_even_in_shared_labelmaps(clicked):
+    def labelmap(key):
+        return clicked.logic.resultNode.GetSegmentation().GetSegment(key).GetRepresentation("Binary labelmap")
+
+    spleen = labelmap("Label_304")
+    clicked.paint("Background", LEFT_LOBE)
+    assert labelmap("Label_304") is spleen
+    clicked.logic.resultNode.GetSegmentation().CollapseBinaryLabelmaps(False)  # as saving a scene does
+    clicked.logic.resetSeeds()
+    assert not clicked.logic.summary()["hand_edited"]
+    assert clicked.logic.resultNode.GetSegmentation().GetNumberOfLayers() == 14
+
+
+def test_a_plane_keeps_a_tilt_of_half_a_degree(segmented):
+    segmented.logic.addPlane(lib.Plane((-50, 0, 0), (0.009, 0, 1)))
+    assert segmented.logic.planning.planes()[0].normal == pytest.approx((0.009, 0, 1), abs=1e-4)
+
+
+def test_a_scan_of_64_bit_integers_is_shown_whole(user, phantom):
+    from LiverRandomWalkShell.scene.views import addScan
+
+    manager = slicer.app.layoutManager()._raw
+    resets = manager.sliceResets
+    volume = addScan(lib.Volume(phantom.scan.voxels.astype(np.int64), phantom.scan.grid), "CT")
+    assert manager.sliceResets == resets + 1
+    assert np.array_equal(slicer.util.arrayFromVolume(volume), phantom.scan.voxels)
+
+
+@pytest.mark.parametrize("typed", ["liver", "liver.nrrd", "liver.seg.nrrd"])
+def test_a_file_name_gets_its_double_extension_once(user, tmp_path, typed):
+    from LiverRandomWalkShell.panels.controls import askFile
+
+    application.file_answers.append(str(tmp_path / typed))
+    assert askFile("Export", {".seg.nrrd": "Segmentation"}) == str(tmp_path / "liver.seg.nrrd")
+
+
+def test_one_scans_outlines_never_show_on_another(segmented, phantom):
+    first, outlines = segmented.logic.volume, segmented.logic.resultNode
+    other = segmented.logic.segment(add_volume(phantom.scan, "Other"))
+    assert other.GetDisplayVisibility() and not outlines.GetDisplayVisibility()
+    segmented.settle()
+    segmented.panel.main.volume.setCurrentNode(first)
+    segmented.panel.main.onChosen()
+    assert outlines.GetDisplayVisibility() and not other.GetDisplayVisibility()
+    assert not segmented.logic.seedsNode.GetDisplayVisibility()

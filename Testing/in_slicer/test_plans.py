@@ -133,6 +133,7 @@ def test_one_click_approves_saves_and_opens_the_next_row(loaded, phantom, tmp_pa
     user.click(section.start)
     user.click(section.open)
     assert (logic.volume.GetName(), panel.resection.height.value) == ("P1", 170) and panel.correct.editor.visible
+    assert panel.batch.rows[panel.batch.list.currentRow]["id"] == "P1"
     automatic_ml = logic.summary()["liver_ml"]
     user.paint("Background", (-125, 0, 0), 8)
     corrected_ml = logic.summary()["liver_ml"]

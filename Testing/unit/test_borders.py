@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.sparse.csgraph import connected_components
 
 from LiverRandomWalkLib import Grid, Volume
 from LiverRandomWalkLib.core.border import Border
 from LiverRandomWalkLib.core.patch import Patch
-from LiverRandomWalkLib.structures.trees import Branches, connected
+from LiverRandomWalkLib.structures.trees import Branches, VoxelGraph, connected
 
 RNG = np.random.default_rng(0)
 ON_SHEET = RNG.uniform(-1, 1, (2000, 2)) * (70, 50)
@@ -75,3 +76,11 @@ def test_the_branch_at_a_point_runs_from_its_fork_to_its_tip():
     branch = Branches(tree, tree.grid.points(np.array([[12, 9, 0]]))).at(drawn(np.s_[11:13, 34:37, 40:44]))
     whole = branch.on(tree.grid.box).voxels
     assert whole[11:13, 24:50, 40:44].all() and not whole[TRUNK].any()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_graph_without_shortcuts_has_the_pieces_of_its_mask(seed):
+    voxels = np.random.default_rng(seed).random((9, 10, 11)) < 0.08 + 0.04 * seed
+    graph = VoxelGraph(Patch.of(Volume(voxels, Grid.upright(voxels.shape, (1, 1, 1)))))
+    pieces, expected = connected_components(graph.edges)[1], ndimage.label(voxels, np.ones((3, 3, 3)))[0][voxels]
+    assert len(set(zip(pieces, expected))) == len(set(pieces)) == len(set(expected))

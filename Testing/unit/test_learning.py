@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -46,7 +49,7 @@ def test_a_net_that_starts_from_exported_weights_gives_their_answers():
     torch.manual_seed(0)
     design, batch = NetDescription((8, 12), ("hu",), ("a",), 3.0), RNG.normal(size=(2, 1, 32, 32, 32)).astype("f4")
     weights, second = TorchNet(design).export(), TorchNet(design)
-    second.start_from(weights, batch)
+    second.start_from(weights, torch.from_numpy(batch))
     expected = unet.run(design, weights, batch[0])["a"]
     assert second(torch.from_numpy(batch))[0, 0].detach().numpy() == pytest.approx(expected, abs=0.02)
 
@@ -87,3 +90,19 @@ def test_adaboost_gives_graded_probabilities_with_a_falling_sigma():
         and len(np.unique(chance)) > 4
         and (np.diff(model["machines"][:, 0]) > 0).all()
     )
+
+
+@pytest.mark.training
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.filterwarnings("ignore")
+def test_batches_for_a_gpu_come_from_other_processes_and_echo_earlier_steps(monkeypatch):
+    torch = pytest.importorskip("torch")
+    from LiverRandomWalkLib.training import batches
+
+    monkeypatch.setattr(batches, "core_count", lambda: 2)
+    monkeypatch.setattr(batches, "_ECHOES", (2, 4))
+    monkeypatch.setattr(torch.Tensor, "to", lambda tensor, *args, **kwargs: tensor)
+    parent = os.getpid()
+    lesson = batches.Lesson(lambda rng, step: (np.array([[step, os.getpid() == parent]], float),), None)
+    *_, (last,) = batches.batches(lesson, 0, range(7), "cuda")
+    assert last.tolist() == [[6, 0], [6, 0], [4, 0], [4, 0], [2, 0], [2, 0]]

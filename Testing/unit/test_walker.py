@@ -71,6 +71,14 @@ def test_the_multigrid_is_right_at_any_beta(shape, beta):
     assert np.abs(found.chances - reference(image, seeds, beta, dense=False)).mean() < 2e-3
 
 
+def test_a_strong_prior_gives_the_exact_answer():
+    image, seeds = problem(3, (18, 22, 24), 2, 0.01)
+    first = np.random.default_rng(3).random(image.shape) / 2 + np.linspace(0, 0.5, 24)
+    prior, weights = [first, 1 - first], gaussian_weights([(image, 10)])
+    exact = reference(image, seeds, 10, prior=prior, pull=0.56, dense=False)
+    assert walk(weights, seeds, Prior(prior, 0.56)).chances == pytest.approx(exact, abs=0.01)
+
+
 def test_a_warm_start_gives_the_same_in_fewer_steps():
     image, seeds = problem(2, (20, 22, 24))
     weights, cold, warm = gaussian_weights([(image, 30)]), [], []

@@ -49,7 +49,8 @@ class History:
             isMove = len(plan.planes) == len(earlier[0].planes)
             isMove = isMove and (dataclasses.replace(plan, planes=earlier[0].planes), decisions) == earlier
             goesOn = isMove and time.monotonic() - self._movedAt < _ONE_DRAG_SECONDS
-            self._at += not goesOn
+            if not goesOn:
+                self._at += 1
             self._states[self._at :] = [state]
             self._movedAt = time.monotonic() if isMove else float("-inf")
 

@@ -38,6 +38,8 @@ class Inspecting:
             self.showExplanation(role, visible)
 
         node = self.workspace.node(role)
+        if role == "Probability" and node is not None and node.GetImageData() is None:
+            node = None  # Slicer 5.8 saves no file for a hidden volume
         if visible and node is None:
             self.workspace.run(lambda frame: Explain(self.workspace.source()), finish)
         elif node is not None and role == "Probability":

@@ -75,7 +75,4 @@ class Lesions:
         return self.decide(Decisions(now.accepted, tuple(dict.fromkeys(now.rejected + lesions)), isConfirmed))
 
     def _chosen(self, numbers: Collection[int] | None) -> tuple[Lesion, ...]:
-        lesions = {lesion.number: lesion for lesion in self.workspace.snapshot().record.lesions or ()}
-        for number in sorted(set(numbers or ()) - set(lesions)):
-            raise InputError(f"There is no lesion {number}.")
-        return tuple(lesions[number] for number in (lesions if numbers is None else numbers))
+        return self.workspace.snapshot().record.lesions_numbered(numbers)

@@ -205,5 +205,6 @@ def askFile(title: str, filters: Mapping[str, str]) -> str:
     path = qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, "", kinds)
     if not path or path.lower().endswith(tuple(filters)):
         return path
-    path += next(iter(filters))
+    suffix = next(iter(filters))
+    path = path.removesuffix(f".{suffix.rpartition('.')[2]}") + suffix  # macOS adds only the last part of one
     return path if not os.path.exists(path) or slicer.util.confirmYesNoDisplay("That file exists. Replace it?") else ""

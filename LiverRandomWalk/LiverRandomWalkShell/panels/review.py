@@ -45,6 +45,7 @@ class BatchSection(Section):
         self.list = self.add("", qt.QListWidget(), "The rows, with failed and review first.")
         self.open = self.button("Open the selected row", "Load its scan and mask for review.", self.onOpen)
         self.rows: list[dict[str, Any]] = []
+        self._opened: dict[str, Any] | None = None  # the row that the list last followed
 
     def onStart(self) -> None:
         self.logic.review.batch(self.source.currentPath, self.output.currentPath)
@@ -61,7 +62,11 @@ class BatchSection(Section):
             self.rows = rows
             self.list.clear()
             self.list.addItems([_line(row) for row in rows])
-            self.list.currentRow = 0
+            self.list.currentRow, self._opened = 0, None
+        if self.logic.review.row is not self._opened:
+            self._opened, masks = self.logic.review.row, [row["mask"] for row in rows]
+            if self._opened is not None and self._opened["mask"] in masks:
+                self.list.currentRow = masks.index(self._opened["mask"])
         self.list.visible = self.open.visible = bool(rows)
 
 

@@ -29,8 +29,7 @@ class MainSection(Section):
         super().__init__(layout, logic)
         self.volume = self.nodeSelector("CT:", "The CT to segment, in Hounsfield units.", "vtkMRMLScalarVolumeNode")
         # The box also changes its node by itself, as when a scene opens. Only the user's choice counts.
-        onChosen = self.acting(lambda: self.workspace.setVolume(self.volume.currentNode()))
-        self.volume.connect("nodeActivated(vtkMRMLNode*)", onChosen)
+        self.volume.connect("nodeActivated(vtkMRMLNode*)", self.acting(self.onChosen))
         tip = "Find the liver, then its lesions, segments and veins, and the spleen. Your corrections are kept."
         self.segment = self.button("Segment liver", tip, beforeSegmenting, logic.segmenting.segment)
         self.segment.minimumHeight = 36
@@ -39,6 +38,11 @@ class MainSection(Section):
         self.status = self.label()
         self.status.connect("linkActivated(QString)", self.onLink)
         self.places: list[Any] = []
+
+    def onChosen(self) -> None:
+        self.workspace.setVolume(self.volume.currentNode())
+        if self.logic.volume is not None:
+            views.showVolume(self.logic.volume)
 
     def onLink(self, link: str) -> None:
         views.jumpTo(Frame(self.logic.volume), self.places[int(link)])
@@ -55,7 +59,8 @@ class MainSection(Section):
 
     def show(self) -> None:
         worker = self.workspace.worker
-        self.volume.setCurrentNode(self.logic.volume)
+        if self.volume.currentNode() is not self.logic.volume:  # setting it would close its open list
+            self.volume.setCurrentNode(self.logic.volume)
         self._showProgress()
         try:
             record, problem = self.logic.segmenting.record(), worker.error

@@ -28,7 +28,9 @@ def addPlane(frame: Frame, plane: Plane, sizeMm: float) -> Any:
     node = roles.create(frame.volume, PLANE, "vtkMRMLMarkupsPlaneNode", "plane")
     node.SetPlaneType(node.PlaneTypePointNormal)
     node.SetCenterWorld(apply(frame.toWorld, plane.point).tolist())
-    node.SetNormalWorld((frame.toWorld[:3, :3] @ plane.unit_normal).tolist())
+    normal = frame.toWorld[:3, :3] @ plane.unit_normal
+    node.SetNormalWorld(np.eye(3)[np.abs(normal).argmin()].tolist())  # Slicer ignores a turn of under a degree
+    node.SetNormalWorld(normal.tolist())
     node.SetSize(sizeMm, sizeMm)
     display = node.GetDisplayNode()
     display.SetHandlesInteractive(True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import zlib
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Callable
@@ -91,6 +92,7 @@ def write(frame: Frame, result: Result, surfaces: Mapping[Structure, Mesh], role
     if role != RESULT or not np.allclose(roles.stored(node, "IjkToRas"), frame.ijkToRas):
         earlier = {}
     added = [structure for structure in result.segmentation if segmentation.GetSegment(structure.segment_id) is None]
+    unchanged = {key for key in _withOwnLabelmap(node) if earlier.get(key) == checksum.get(key)}
     with slicer.util.NodeModify(node):
         roles.place(node, frame.volume)
         node.SetReferenceImageGeometryParameterFromVolumeNode(frame.volume)
@@ -99,15 +101,13 @@ def write(frame: Frame, result: Result, surfaces: Mapping[Structure, Mesh], role
         polyData = {key: segment.GetRepresentation(SURFACE) for key, segment in segmentsIn(node).items()}
         for structure, mask in result.segmentation.items():
             key = structure.segment_id
-            if structure not in added and earlier.get(key) == checksum[key] and _hasOwnLabelmap(node, key):
+            if key in unchanged:
                 continue
             image, polyData[key] = labelmapOf(mask, frame), None
             if structure in surfaces:
                 polyData[key] = polyDataOf(surfaces[structure], frame)
             if structure in added:
-                addSegment(
-                    node, key, structure, {LABELMAP: image, **({SURFACE: polyData[key]} if polyData[key] else {})}
-                )
+                addSegment(node, key, structure, {LABELMAP: image, SURFACE: polyData[key]})
             setLabelmap(segmentation.GetSegment(key), image)
         # Tells the views and the storage of the new labelmaps, and drops the old surfaces.
         segmentation.GetSegment(LIVER.segment_id).GetRepresentation(LABELMAP).Modified()
@@ -123,9 +123,11 @@ def write(frame: Frame, result: Result, surfaces: Mapping[Structure, Mesh], role
     return node
 
 
-def _hasOwnLabelmap(node: Any, segmentId: str) -> bool:
+def _withOwnLabelmap(node: Any) -> set[str]:
     """Saving a scene packs segments into shared labelmaps, which would keep the old voxels of their neighbours."""
-    return not node.GetSegmentation().IsSharedBinaryLabelmap(segmentId)
+    images = {key: segment.GetRepresentation(LABELMAP) for key, segment in segmentsIn(node).items()}
+    uses = Counter(images.values())
+    return {key for key, image in images.items() if uses[image] == 1}
 
 
 def _style(display: Any, structures: list[Structure], added: list[Structure]) -> None:

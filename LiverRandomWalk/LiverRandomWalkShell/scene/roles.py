@@ -19,10 +19,13 @@ ROLE, _VOLUME, _FORMAT = f"{_PREFIX}Role", f"{_PREFIX}Volume", f"{_PREFIX}Format
 _TRANSFORM, _FOLDER = f"{_PREFIX}Transform", f"{_PREFIX}Folder"
 
 
-def owned(volume: Any) -> list[Any]:
+def ours() -> list[Any]:
     scene = slicer.mrmlScene
-    nodes = (scene.GetNthNode(n) for n in range(scene.GetNumberOfNodes()))
-    return [node for node in nodes if node.GetAttribute(ROLE) and node.GetNodeReferenceID(_VOLUME) == volume.GetID()]
+    return [node for n in range(scene.GetNumberOfNodes()) if (node := scene.GetNthNode(n)).GetAttribute(ROLE)]
+
+
+def owned(volume: Any) -> list[Any]:
+    return [node for node in ours() if node.GetNodeReferenceID(_VOLUME) == volume.GetID()]
 
 
 def findAll(volume: Any, role: str) -> list[Any]:

@@ -103,7 +103,7 @@ def edits(node: Any, frame: Frame) -> Edits:
     differs = np.zeros(shape_of(box), bool) if any(asMade) else onBox(original) > 0
     for (layer, _), isAsMade in zip(current, asMade):
         differs |= onBox(layer) != (onBox(original) if isAsMade else 0)
-    indices = np.column_stack(np.unravel_index(np.flatnonzero(differs), differs.shape or (1, 1, 1))) + start_of(box)
+    indices = Patch(differs, frame.grid, box).indices()
     before, brushes = original.values_at(indices), [*brushOf.values(), ERASER]
     chosen = np.where(np.isin(before, (INSIDE, OUTSIDE)), len(brushes) - 1, -1)  # erased, unless a segment is there
     segments = [(key, layer.values_at(indices) == value) for layer, ids in current for value, key in ids.items()]

@@ -43,7 +43,8 @@ def addSegment(node: Any, segmentId: str, structure: Structure, representations:
     segment.SetColor(*structure.rgb)
     segment.SetTag("TerminologyEntry", structure.terminology)
     for name, data in representations.items():
-        segment.AddRepresentation(name, data)
+        if data is not None:
+            segment.AddRepresentation(name, data)
     node.GetSegmentation().AddSegment(segment, segmentId)
 
 

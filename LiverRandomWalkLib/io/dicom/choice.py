@@ -6,6 +6,7 @@ import itertools
 from typing import Callable
 
 from ...core.errors import InputError
+from ...core.grid import THICK_SLICES_MM
 from ...core.progress import Progress
 from ...core.volume import Glimpse
 from .descriptions import ARTERIAL, LATE, PORTAL, UNENHANCED, UNFIT
@@ -13,7 +14,6 @@ from .stacks import Stack, listing
 
 _PHASE_ORDER = (PORTAL, "", LATE, ARTERIAL, UNENHANCED)
 _SHORTEST_MM = 100.0  # a shorter run tracks the bolus
-_THICKEST_MM = 7.6
 #: Two reconstructions of one pass differ by less than this in the liver; two phases by more.
 _SAME_PHASE_HU = 8.0
 
@@ -59,7 +59,7 @@ def choose(
 def _promise(stack: Stack) -> tuple[object, ...]:
     """Lower is better."""
     first = stack.slices[0]
-    is_short, is_thick = stack.length_mm < _SHORTEST_MM, stack.step_mm > _THICKEST_MM
+    is_short, is_thick = stack.length_mm < _SHORTEST_MM, stack.step_mm > THICK_SLICES_MM
     return is_short, not stack.is_axial, is_thick, _PHASE_ORDER.index(first.phase), bool(first.processing)
 
 

@@ -14,7 +14,7 @@ from ...core.patch import Patch
 from ...core.prediction import Prediction
 from ...core.progress import Progress, subtask
 from ...imaging.filters import extreme3, median3, smooth
-from ...imaging.hounsfield import windowed, working_copy
+from ...imaging.hounsfield import windowed, working_patch
 from ...imaging.morphology import components, dilate, erode, touching
 from ...landmarks.body import canny_body
 from ...landmarks.overview import Overview, find_landmarks
@@ -32,7 +32,7 @@ _VEIN_MM2, _VEIN_REACH_MM = 900.0, 55.0
 def predict(overview: Overview, options: Options, progress: Progress) -> Prediction:
     landmarks, grid = find_landmarks(overview.scan, outline=canny_body), overview.scan.grid.covering(PAPER_SPACING_MM)
     box, beta = landmarks.body_box(grid), BETA if options.beta is None else options.beta
-    body = Patch(working_copy(overview.scan, grid.crop(box)).voxels, grid, box)
+    body = working_patch(overview.scan, grid, box)
     tissue = Tissue.of(body.volume, landmarks)
     grey, own = median3(hat_enhanced(windowed(tissue.hu.voxels))), tissue.hu.grid
     agreed = Patch(agreed_liver(tissue, grey, beta, subtask(progress, 0.3, 0.9)), own, own.box).trimmed(10)

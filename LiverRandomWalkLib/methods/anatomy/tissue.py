@@ -9,9 +9,9 @@ import numpy as np
 from ...core.errors import NoLiverError
 from ...core.volume import Volume
 from ...imaging.filters import median3, smooth
-from ...imaging.hounsfield import ABDOMEN_HU
+from ...imaging.hounsfield import ABDOMEN_HU, level_and_spread
 from ...imaging.morphology import components, dilate, erode
-from ...imaging.resample import nearest, resample
+from ...imaging.resample import nearest, repeated, resample
 from ...landmarks.overview import Landmarks
 from ...landmarks.peak import liver_peak_hu
 
@@ -93,12 +93,12 @@ def _dome_and_template(landmarks: Landmarks, scan: Volume) -> tuple[int, np.ndar
 def _level_and_spread(
     hu: np.ndarray, peak_hu: float, template: np.ndarray, spacing_mm: np.ndarray
 ) -> tuple[float, float]:
-    """Mean and deviation under the template, by median and quartiles so that lesions do not widen them."""
+    """Those of the parenchyma under the template."""
     parenchyma = (smooth(np.abs(hu - peak_hu) < _MOST_DIFFERENCE_HU / 2, 4 / spacing_mm) > 0.9) & template
     if not parenchyma.any():
         raise NoLiverError(NOT_UNDER_THE_LUNG)
-    low, level_hu, high = np.quantile(hu[parenchyma], [0.25, 0.5, 0.75]).tolist()
-    spread_hu = max((high - low) / 1.35, _LEAST_SPREAD_HU) + _UNEVENNESS * max(peak_hu - _UNENHANCED_HU, 0)
+    level_hu, spread_hu = level_and_spread(hu[parenchyma])
+    spread_hu = max(spread_hu, _LEAST_SPREAD_HU) + _UNEVENNESS * max(peak_hu - _UNENHANCED_HU, 0)
     return level_hu, min(spread_hu, _MOST_DIFFERENCE_HU / (_UNLIKE + 1))  # or nothing could be unlike
 
 
@@ -111,7 +111,7 @@ def _drift_hu(hu: np.ndarray, peak_hu: float, top: int, template: np.ndarray, sp
         liver = like & dilate(_anchors(smooth(like, 4 / sparse_mm) > 0.75, top // 2, template[::4, ::4], sparse_mm))
         total_hu, weight = (smooth(image, _DRIFT_MM / sparse_mm) for image in (above_hu * liver, liver))
         drift_hu = np.clip(total_hu / (weight + 0.003), -most_hu, most_hu)
-    return smooth(drift_hu.repeat(2, 0).repeat(4, 1).repeat(4, 2)[tuple(map(slice, hu.shape))], (1, 2, 2))
+    return smooth(repeated(drift_hu, (2, 4, 4), hu.shape), (1, 2, 2))
 
 
 def _anchors(thick: np.ndarray, top: int, template: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:

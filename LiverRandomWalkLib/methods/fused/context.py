@@ -11,7 +11,7 @@ from ...core.patch import Patch
 from ...core.prediction import WORKING_SPACING_MM
 from ...core.progress import Progress, silent
 from ...imaging.filters import sigmoid, smooth
-from ...imaging.hounsfield import working_copy
+from ...imaging.hounsfield import level_and_spread, working_patch
 from ...imaging.morphology import dilate
 from ...imaging.partial_volume import with_lost_rim
 from ...imaging.resample import resample
@@ -42,16 +42,16 @@ class Context:
     def of(cls, overview: Overview) -> Context:
         net, grid = overview.net(), overview.scan.grid.covering(WORKING_SPACING_MM)
         box = grid.box_around(net.liver.trimmed().volume.grid.corners(0.5 + _MARGIN_MM / SPACING_MM[0]))
-        fine = working_copy(overview.for_nets, grid.crop(box))
+        fine = working_patch(overview.for_nets, grid, box)
 
         def on_fine(logit: np.ndarray) -> np.ndarray:
             limits = -1.5 * SURE_LOGIT, 1.5 * SURE_LOGIT
-            return resample(net.liver.like(logit).volume, fine.grid, limits, -SURE_LOGIT).voxels
+            return resample(net.liver.like(logit).volume, fine.volume.grid, limits, -SURE_LOGIT).voxels
 
         liver = net.logits["liver"]
         liver = np.where(dilate(net.region, 3), liver, np.minimum(liver, _DISMISSED_LOGIT))
         description = FusedDescription.of(overview.model.record)
-        return cls(Patch(fine.voxels, grid, box), on_fine(liver), on_fine(net.logits["lesions"]), description)
+        return cls(fine, on_fine(liver), on_fine(net.logits["lesions"]), description)
 
     def refined(self, overview: Overview, progress: Progress = silent) -> Context:
         """With the second net's liver mixed in and with its lesions, if the model has one."""
@@ -72,8 +72,8 @@ class Context:
         liver, lesion = self.liver_logit[every_other], self.lesion_logit[every_other]
         healthiness = np.minimum(liver, -lesion)
         values = self.image.voxels[every_other][healthiness >= min(2, healthiness.max() - 2)]
-        low, level, high = np.quantile(values, [0.25, 0.5, 0.75])
-        return float(level), max(float(high - low) / 1.35, 2.0)
+        level, spread = level_and_spread(values)
+        return level, max(spread, 2.0)
 
     def smoothed(self, image: np.ndarray, sigma_mm: float) -> np.ndarray:
         return smooth(image, sigma_mm / self.image.grid.spacing_mm)

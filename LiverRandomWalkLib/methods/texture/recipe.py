@@ -12,7 +12,7 @@ from ...core.patch import Patch
 from ...core.prediction import Prediction
 from ...core.progress import Progress, silent, subtask
 from ...imaging.filters import median3, smooth
-from ...imaging.hounsfield import windowed, working_copy
+from ...imaging.hounsfield import windowed, working_patch
 from ...io.models import Model, load_model
 from ...landmarks.overview import Overview
 from ...landmarks.peak import liver_peak_hu
@@ -37,7 +37,7 @@ def prepared(overview: Overview) -> tuple[Patch, Patch, float]:
     """The body on the working grid, a denoised copy, and the liver's peak in its histogram."""
     grid = overview.scan.grid.covering(PAPER_SPACING_MM)
     box = overview.landmarks.body_box(grid)
-    body = Patch(working_copy(overview.scan, grid.crop(box)).voxels, grid, box)
+    body = working_patch(overview.scan, grid, box)
     denoised = body.like(smooth(median3(body.voxels), (0.5, 0.8, 0.8)))
     coarse = denoised.voxels[:, ::2, ::2]
     peak_hu = liver_peak_hu(coarse, np.arange(coarse.shape[2]) < coarse.shape[2] / 2, grid.spacing_mm * [1, 2, 2])

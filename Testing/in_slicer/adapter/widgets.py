@@ -192,7 +192,10 @@ class qSlicerLayoutManager(QtCore.QObject):
 
     def __init__(self):
         super().__init__()
-        self.widget = qMRMLThreeDWidget()
+        self.widget, self.sliceResets = qMRMLThreeDWidget(), 0
+
+    def resetSliceViews(self):
+        self.sliceResets += 1
 
     def threeDWidget(self, index):
         return self.widget
