@@ -26,7 +26,8 @@ def _ball_mm(canvas: Canvas, depth_mm: float, radius_mm: float, rng: Rng) -> np.
     """Signed depth in a ball whose centre lies about this deep in the liver."""
     gap = np.abs(canvas.depth_mm - min(depth_mm, canvas.depth_mm.max() - 2))
     centre = rng.choice(np.argwhere(gap < gap.min() + 2)) * canvas.spacing_mm
-    return radius_mm - np.sqrt(sum((axis - float(at)) ** 2 for axis, at in zip(canvas.axes_mm(), centre)))
+    z, y, x = (np.square(axis - float(at)) for axis, at in zip(canvas.axes_mm(), centre))
+    return radius_mm - np.sqrt(z + y + x)
 
 
 def _tumour(depth_mm: float, radius_mm: float, contrast_hu: float) -> Callable[[Canvas, Rng], None]:

@@ -76,7 +76,8 @@ def _accuracy(data: Path) -> str:
         measured.append((name, (*before, *after)))
     scans, maps = [row for row in measured if row[0]], [values for name, values in measured if not name]
     means = [("**scans, mean**", np.mean([v for _, v in scans], axis=0)), ("**20 maps, mean**", np.mean(maps, axis=0))]
-    rows = [[name, f"{v[0]:.3f}", f"{v[1]:.1f}", f"{v[2]:.3f}", f"{v[3]:.1f}"] for name, v in (*scans, *means)]
+    forms = (".3f", ".1f", ".3f", ".1f")
+    rows = [[name, *map(format, np.asarray(values), forms)] for name, values in (*scans, *means)]
     return markdown(["scan", "Dice", "right share, points off", "after ten drags: Dice", "points off"], rows)
 
 

@@ -6,8 +6,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from ..core.errors import about
-from ..core.formats import check_page_name, suffix_of
+from ..core.formats import check_page_name
 from ..io.atomic import Output
 from .console import (
     Command,
@@ -147,12 +146,7 @@ def _case_of(args: argparse.Namespace) -> tuple[Volume, Result, Plan]:
     from ..case.saved import for_plan, read_result
     from ..case.scans import read
     from ..imaging.hounsfield import calibrated
-    from ..io.masks import read_mask
 
-    mask = args.mask
-    if suffix_of(mask) == ".seg.nrrd":  # read first, since its layers and a large scan would fill the memory
-        with about("Mask"):
-            mask = read_mask(mask, args.mask_label, None if args.tumour_mask else args.lesion_label)
     scan = calibrated(read(args.ct, args.series))
     names = (
         "mask_label",
@@ -163,7 +157,7 @@ def _case_of(args: argparse.Namespace) -> tuple[Volume, Result, Plan]:
         "reject_lesions",
         "no_lesions",
     )
-    result = read_result(scan, mask, **{name: getattr(args, name) for name in names})
+    result = read_result(scan, args.mask, **{name: getattr(args, name) for name in names})
     plan = plan_of(args, result)
     result = for_plan(scan, result, plan)
     result = result.with_segments_checked() if args.accept_segments else result

@@ -83,10 +83,10 @@ def overlap(first: Patch, second: Patch) -> Patch:
 
 
 def joined(*masks: Patch) -> Patch:
-    """The union of masks on one grid."""
-    whole = Patch.zeros(masks[0].grid, union(mask.box for mask in masks))
+    """The union of masks on one grid, or of labels that do not overlap."""
+    whole = Patch.zeros(masks[0].grid, union(mask.box for mask in masks), masks[0].voxels.dtype.type)
     for mask in (mask for mask in masks if mask.voxels.size):
-        whole.view(mask.box)[...] |= mask.voxels
+        np.maximum(whole.view(mask.box), mask.voxels, out=whole.view(mask.box))
     return whole
 
 

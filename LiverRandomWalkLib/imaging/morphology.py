@@ -8,19 +8,24 @@ import numpy as np
 
 
 def dilate(mask: np.ndarray, steps: int = 1, axes: Sequence[int] | None = None) -> np.ndarray:
-    """Grow by face neighbours. Shifted slices are many times faster than `ndimage.binary_dilation`."""
-    for _ in range(steps):
-        source, mask = mask, mask.copy()
-        for axis in range(mask.ndim) if axes is None else axes:
-            target, shifted = np.moveaxis(mask, axis, 0), np.moveaxis(source, axis, 0)
-            target[1:] |= shifted[:-1]
-            target[:-1] |= shifted[1:]
-    return mask
+    """Grow by face neighbours."""
+    return _with_neighbours(np.bitwise_or, mask, steps, axes)
 
 
 def erode(mask: np.ndarray, steps: int = 1, axes: Sequence[int] | None = None) -> np.ndarray:
     """Shrink by face neighbours; the array's own edge does not count as outside."""
-    return ~dilate(~mask, steps, axes)
+    return _with_neighbours(np.bitwise_and, mask, steps, axes)
+
+
+def _with_neighbours(join: np.ufunc, mask: np.ndarray, steps: int, axes: Sequence[int] | None) -> np.ndarray:
+    """Shifted slices are many times faster than `ndimage.binary_dilation`."""
+    for _ in range(steps):
+        source, mask = mask, mask.copy()
+        for axis in range(mask.ndim) if axes is None else axes:
+            target, shifted = np.moveaxis(mask, axis, 0), np.moveaxis(source, axis, 0)
+            join(target[1:], shifted[:-1], out=target[1:])
+            join(target[:-1], shifted[1:], out=target[:-1])
+    return mask
 
 
 def components(mask: np.ndarray, in_plane: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -69,4 +74,4 @@ def outermost(mask: np.ndarray) -> np.ndarray:
     inner = erode(mask)
     for axis in range(mask.ndim if mask.size else 0):
         np.moveaxis(inner, axis, 0)[[0, -1]] = False
-    return mask > inner
+    return np.greater(mask, inner, out=inner)

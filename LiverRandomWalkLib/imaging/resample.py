@@ -62,7 +62,7 @@ def nearest(volume: Volume, target: Grid) -> Volume:
         for axis in range(3):
             index = np.floor(_source_indices(source, inner, axis, axes[axis])[0] + 0.5 + 1e-6).astype(int)
             picked = picked.take(index, axis=axis, mode="clip")
-        covered[...] = picked.transpose(np.argsort(axes))
+        covered[...] = picked.transpose(np.argsort(axes).tolist())
         return Volume(labels, target)
     plane = np.indices((1, *inner.shape[1:])).reshape(3, -1).T
     for k in range(inner.shape[0]):
@@ -163,7 +163,7 @@ def _separable(volume: Volume, target: Grid, clamp: tuple[float, float] | None, 
         count = volume.grid.shape[axis]
         beyond = np.abs(centres - (count - 1) / 2) > (count + widths) / 2 - 1e-6
         np.moveaxis(values, axis, 0)[beyond] = outside
-    return np.ascontiguousarray(values.transpose(np.argsort(axes)))
+    return np.ascontiguousarray(values.transpose(np.argsort(axes).tolist()))
 
 
 def apply_matrices(

@@ -50,7 +50,7 @@ class Output:
         self, path: PathLike, inputs: Iterable[PathLike] = (), overwrite: bool = False, known: Collection[str] = ()
     ) -> None:
         self.path, self.overwrite, self.known = resolved(path), overwrite, known
-        self.inputs = list(map(resolved, inputs))
+        self.inputs = list(inputs)
 
     def check(self, corrected: bool = True) -> None:
         """Raise `OutputError` if writing would destroy anything. Only a corrected result may replace another."""
@@ -59,7 +59,7 @@ class Output:
                 return
             if not self.path.is_file():
                 raise OutputError("The output is a folder. Give a file name.")
-            if any(os.path.exists(given) and self.path.samefile(given) for given in self.inputs):
+            if self._is_an_input():
                 raise OutputError("The output would replace an input. Give it another name.")
             if self.overwrite or (self.known and digest_of(self.path.read_bytes()) in self.known):
                 return
@@ -69,6 +69,14 @@ class Output:
             raise OutputError(f"A file of that name exists that this program did not write, or that changed. {remedy}")
         if seal[1] == b"c" and not corrected:
             raise OutputError(f"A file of that name exists that holds someone's corrections. {remedy}")
+
+    def _is_an_input(self) -> bool:
+        own = self.path.stat()
+        for given in self.inputs:
+            with suppress(OSError):  # one that is gone cannot be replaced
+                if os.path.samestat(own, os.stat(os.path.expanduser(given))):
+                    return True
+        return False
 
     def write(self, content: bytes) -> None:
         """Write beside the target, then rename, so that an interruption leaves the old file or the whole new one."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,10 +32,8 @@ def read_image(path: Path) -> tuple[Volume, dict[str, str]]:
     format_name = image_format(path)
     if format_name is None:
         raise InputError("The file is not NIfTI, NRRD, MetaImage or DICOM. Save it as one of them.")
-    try:
+    with _explained():
         volume, fields = nifti.read(path) if format_name == "Nifti" else _read_with_itk(path, format_name)
-    except OSError as error:
-        raise InputError(f"The file cannot be read: {error.strerror}.") from error
     return dataclasses.replace(volume, sources=tuple(files_of(path))), fields
 
 
@@ -98,19 +97,47 @@ def check_exists(path: Path) -> None:
         raise InputError(f"The input cannot be read: {error.strerror}.") from error
 
 
+def read_layers(path: Path) -> tuple[Grid, Iterator[np.ndarray], dict[str, str]] | None:
+    """The grid, slices and fields of a Slicer segmentation with several layers; None for any other file.
+
+    ITK would hold every layer twice.
+    """
+    if image_format(path) != "Nrrd" or not path.is_file():
+        return None
+    with _explained():
+        header = TextHeader.of(path)
+        if not nrrd.is_packed_in_layers(header, path):
+            return None
+        with itk.opened(path, "Nrrd") as reader:
+            grid, fields = _described(reader, header)
+            return grid, nrrd.unpacked_slices(header, (*grid.shape, reader.GetNumberOfComponents())), fields
+
+
 def _read_with_itk(path: Path, format_name: str) -> tuple[Volume, dict[str, str]]:
     import SimpleITK as sitk
 
     header = TextHeader.of(path)
     stored_bytes = header.stored_bytes()
     with itk.opened(path, format_name) as reader:
-        grid = header.in_millimetres(itk.grid_of(reader))
-        check_grid(grid)
+        grid, fields = _described(reader, header)
         value_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
         expected_bytes = math.prod(grid.shape) * reader.GetNumberOfComponents() * value_bytes
         # ITK reads cut-off and corrupt MetaImage data without an error.
         if format_name == "Meta" or stored_bytes < _SUSPECT_PACKING * expected_bytes:
             header.check_whole(expected_bytes)
-        fields = {name: reader.GetMetaData(name) for name in reader.GetMetaDataKeys()}
         voxels = itk.voxels_of(reader.Execute()).reshape(*grid.shape, -1)
     return Volume(voxels[..., 0] if voxels.shape[3] == 1 else voxels, grid, doubts=header.doubts), fields
+
+
+def _described(reader: Any, header: TextHeader) -> tuple[Grid, dict[str, str]]:
+    grid = header.in_millimetres(itk.grid_of(reader))
+    check_grid(grid)
+    return grid, {name: reader.GetMetaData(name) for name in reader.GetMetaDataKeys()}
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"The file cannot be read: {error.strerror}.") from error

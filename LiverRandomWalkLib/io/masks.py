@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import gc
 import json
 import os
 from pathlib import Path
@@ -21,7 +22,7 @@ from ..core.structures import LESIONS, LIVER, STRUCTURES, identify, structure_of
 from ..core.volume import Volume
 from ..imaging.resample import mask_on
 from . import itk, records
-from .images import check_exists, files_of, header_of, read_image
+from .images import check_exists, files_of, header_of, read_image, read_layers
 from .limits import check_grid, check_same_geometry
 from .paths import resolved
 from .seg_nrrd import segments_in
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     import SimpleITK as sitk
 
 Scan = Union[Volume, PathLike, "sitk.Image"]
-Mask = Union[Scan, Result, Reading]
+Mask = Union[Scan, Result]
 #: A label image has no room for structures that overlap, so they go in files beside it. This is for a user's own.
 OTHERS_FILE = "structures"
 
@@ -43,8 +44,6 @@ def read_mask(
 
     Unless it is read `whole`, the files beside it are left alone.
     """
-    if isinstance(mask, Reading):
-        return mask
     if isinstance(mask, Result):
         if not mask.segmentation:
             raise InputError(f"The segmentation failed, so there is no mask. {' '.join(mask.reasons)}")
@@ -52,6 +51,9 @@ def read_mask(
         return dataclasses.replace(reading, scan_checksum=mask.scan_checksum)
     segments, fields, sources, doubts = _segments_of(mask, like, liver_label is None and lesion_label is None)
     reading = read_segments(segments, liver_label, lesion_label, records.record_in(fields))
+    if is_dicom(mask):
+        del segments
+        gc.collect()  # pydicom's objects refer to each other, and those of a fine scan take half a gigabyte
     reading = dataclasses.replace(reading, sources=sources, doubts=doubts + reading.doubts)
     reading = records.with_stored_state(reading, fields)
     is_label_file = sources and not is_dicom(mask) and "Segment0_ID" not in fields
@@ -81,9 +83,12 @@ def _segments_of(
         path = resolved(mask)  # type: ignore[arg-type]
         check_exists(path)
         return *segments_of(path, like), (path,), ()
+    if isinstance(mask, (str, os.PathLike)) and (layers := read_layers(resolved(mask))):
+        return segments_in(*layers), layers[2], (resolved(mask),), ()
     image, fields = label_image(mask)
-    segments = segments_in(image, fields) or _values(image, records.is_ours(fields), must_be_plain)
-    return segments, fields, image.sources, image.doubts
+    if "Segment0_ID" in fields:
+        return segments_in(image.grid, image.voxels, fields), fields, image.sources, image.doubts
+    return _values(image, records.is_ours(fields), must_be_plain), fields, image.sources, image.doubts
 
 
 def is_dicom(mask: Mask) -> bool:

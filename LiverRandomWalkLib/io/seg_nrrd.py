@@ -5,27 +5,25 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from ..core.grid import Grid
 from ..core.patch import Patch
 from ..core.result import Record
-from ..core.segmentation import Segmentation, label_slices, overlap
-from ..core.volume import Volume
+from ..core.segmentation import Segmentation, joined, label_slices, overlap
 from .images import encode_image
 from .segments import Segment
 
 
-def segments_in(layers: Volume, fields: Mapping[str, str]) -> list[Segment]:
-    """The segments of a Slicer segmentation; none if the fields are those of a plain image."""
-
-    @functools.cache
-    def used_part(layer: int) -> Patch:
-        return Patch.of(Volume(layers.voxels.reshape(*layers.grid.shape, -1)[..., layer], layers.grid)).trimmed()
+def segments_in(grid: Grid, planes: Iterable[np.ndarray], fields: Mapping[str, str]) -> list[Segment]:
+    """The segments of a Slicer segmentation with these slices."""
+    layers = _used_parts(grid, planes)
 
     def mask_of(layer: int, value: int) -> Patch:
-        return used_part(layer).where(value)
+        return layers[layer].where(value)
 
     segments = []
     for index in range(sum(bool(re.fullmatch(r"Segment\d+_ID", name)) for name in fields)):
@@ -34,6 +32,15 @@ def segments_in(layers: Volume, fields: Mapping[str, str]) -> list[Segment]:
         mask = functools.partial(mask_of, int(own.get("Layer", index)), value)
         segments.append(Segment.in_slicer(own["ID"], own.get("Name", ""), value, own.get("Tags", ""), mask))
     return segments
+
+
+def _used_parts(grid: Grid, planes: Iterable[np.ndarray]) -> list[Patch]:
+    """Each layer, trimmed."""
+    drawn: dict[int, list[Patch]] = defaultdict(list)
+    for k, plane in enumerate(planes):
+        for number, layer in enumerate(np.moveaxis(np.atleast_3d(plane), 2, 0)):
+            drawn[number].append(Patch(layer[None].copy(), grid, (slice(k, k + 1), *grid.box[1:])).trimmed())
+    return [joined(*drawn.pop(number)) for number in sorted(drawn)]
 
 
 def encode_segmentation(record: Record, masks: Segmentation, fields: Mapping[str, str]) -> bytes:

@@ -51,7 +51,7 @@ def liver_lesson(
 
     def draw(rng: np.random.Generator, step: int) -> tuple[np.ndarray, ...]:
         drawn, shape = rng.choice(len(sources), _BATCH, p=chances), _SHAPES[step % len(_SHAPES)]
-        return tuple(map(np.stack, zip(*(sample(sources[index], shape, rng) for index in drawn))))
+        return tuple(map(np.stack, zip(*(sample(sources[index], shape, rng) for index in drawn.tolist()))))
 
     def loss(net: Net, patches: torch.Tensor, mirrored: torch.Tensor) -> torch.Tensor:
         image, body, truth, seen = patches.split([1, 1, 2, 2], dim=1)
@@ -86,7 +86,7 @@ def fine_lesson(
 
     def draw(rng: np.random.Generator, step: int) -> tuple[np.ndarray]:
         drawn, shape = rng.choice(len(sources), _BATCH, p=chances), _FINE_SHAPES[step % len(_FINE_SHAPES)]
-        return (np.stack([sample(sources[index], shape, rng) for index in drawn]),)
+        return (np.stack([sample(sources[index], shape, rng) for index in drawn.tolist()]),)
 
     def loss(net: Net, patches: torch.Tensor) -> torch.Tensor:
         inputs, truth, known, region = patches.split([2, 2, 2, 1], dim=1)

@@ -163,3 +163,12 @@ def test_itk_reads_our_nrrd_with_its_values_geometry_and_text(tmp_path, dtype):
     image = sitk.ReadImage(tmp_path / "a.nrrd")
     assert np.array_equal(sitk.GetArrayFromImage(image), voxels) and image.GetMetaData("Note") == text
     assert image.TransformIndexToPhysicalPoint((4, 3, 2)) == pytest.approx((affine @ [2, 3, 4, 1])[:3])
+
+
+def test_layers_that_are_cut_short_or_corrupt_are_refused(phantom, result, tmp_path):
+    lib.write(result, tmp_path / "whole.seg.nrrd")
+    content = (tmp_path / "whole.seg.nrrd").read_bytes()
+    for damaged in (content[:-500], content[:-8] + bytes(8)):
+        (tmp_path / "damaged.seg.nrrd").write_bytes(damaged)
+        with pytest.raises(lib.InputError, match="damaged"):
+            lib.read_result(phantom.scan, tmp_path / "damaged.seg.nrrd")

@@ -39,5 +39,5 @@ def encode_dicom(result: Result, masks: Segmentation, fields: Mapping[str, str],
         private.add_new(RECORD_ELEMENT, "UT", json.dumps(fields))
         content = io.BytesIO()
         dataset.save_as(content)
-        del dataset  # sealing makes another copy of the pixels
+        dataset.clear()  # sealing makes another copy of the pixels
     return sealed(content.getvalue())

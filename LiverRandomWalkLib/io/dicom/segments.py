@@ -18,6 +18,7 @@ from pydicom import Dataset
 from ...core.errors import InputError
 from ...core.grid import Grid
 from ...core.patch import Patch
+from ...core.segmentation import joined
 from ...core.structures import LESIONS, LIVER, PLAN_LABELS, REMNANT, RESECTED
 from ..limits import check_grid, check_shape
 from ..records import SIGNATURE, record_in
@@ -116,13 +117,14 @@ def _frames_mask(dataset: Dataset, frames: dict[int, Frame], number: int, like: 
     places = grid.indices(positions)
     if np.abs(places[:, 1:]).max() > 0.5:
         raise InputError("The frames of the SEG are shifted against each other. Export it as a label image.")
-    mask = np.zeros(grid.shape, bool)
-    for index, place in zip(frames, places):
-        if dataset.SegmentationType == "LABELMAP":
-            mask[round(place[0])] |= _pixels(dataset, index) == number
-        else:
-            mask[round(place[0])] |= _pixels(dataset, index) > int(dataset.get("MaximumFractionalValue") or 1) / 2
-    return Patch(mask, grid, grid.box)
+    level = int(dataset.get("MaximumFractionalValue") or 1) / 2
+
+    def drawn(index: int, k: int) -> Patch:
+        pixels = _pixels(dataset, index)[None]
+        inside = pixels == number if dataset.SegmentationType == "LABELMAP" else pixels > level
+        return Patch(inside, grid, (slice(k, k + 1), *grid.box[1:])).trimmed()
+
+    return joined(*(drawn(index, round(place[0])) for index, place in zip(frames, places)))
 
 
 def _pixels(dataset: Dataset, index: int) -> np.ndarray:
