@@ -18,7 +18,7 @@ import slicer
 from PySide6 import QtCore
 from vtk.util import numpy_support
 
-from LiverRandomWalkLib import read
+from LiverRandomWalkLib import Volume, read
 from LiverRandomWalkLib.core.structures import LIVER
 from Testing.in_slicer.driver import User, add_volume
 
@@ -46,17 +46,39 @@ class Stopwatch:
         self._ticks.append(time.perf_counter())
 
 
-def _segment_and_correct(timed: Stopwatch, user: User, folder: Path) -> None:
-    logic, panel, first = user.logic, user.panel, "click, until the liver shows"
-    timed.click(first, panel.main.segment, lambda: logic.resultNode is not None)
+def _segment(timed: Stopwatch, user: User, scan: Volume, when: str, waits: bool) -> None:
+    """The panel starts on a new scan by itself, so a click that `waits` finds the liver ready."""
+    first = f"click {when}, until the liver shows"
+    user.logic.workspace.setVolume(add_volume(scan))
+    if waits:
+        timed("prepare a scan that was chosen", user.panel.refresh, lambda: user.worker._running is None)
+    timed(first, user.logic.segmenting.segment, lambda: user.logic.resultNode is not None)
     timed("rest", lambda: None)
     (liver_s, liver_freeze), (rest_s, rest_freeze) = timed.figures[first], timed.figures.pop("rest")
-    timed.figures["click, until every structure shows"] = liver_s + rest_s, max(liver_freeze, rest_freeze)
+    timed.figures[f"click {when}, until every structure shows"] = liver_s + rest_s, max(liver_freeze, rest_freeze)
+
+
+def _dab(timed: Stopwatch, user: User, folder: Path, name: str, brush: str) -> None:
+    indices = json.loads((folder / "strokes.json").read_text())[brush]
+    user.editor.stroke(brush, tuple(np.array(indices).T))  # the painting itself is Slicer's
+    timed(name, lambda: None)
+
+
+def _correct_the_liver_alone(timed: Stopwatch, user: User, folder: Path) -> None:
+    user.logic.configure(structures=())
+    user.click(user.panel.main.segment)
+    user.open(user.panel.correct)
+    _dab(timed, user, folder, "Liver dab, with the liver alone", "Liver")
+    user.panel.correct.box.collapsed = True
+    slicer.mrmlScene.Clear(0)
+    user.logic.configure(structures="all")
+
+
+def _correct(timed: Stopwatch, user: User, folder: Path) -> None:
+    logic, panel = user.logic, user.panel
     timed("open Check and correct", lambda: user.open(panel.correct))
-    names = ("Liver dab", "Not liver dab", "Lesion dab", "Portal vein dab")
-    for name, (brush, indices) in zip(names, json.loads((folder / "strokes.json").read_text()).items()):
-        user.editor.stroke(brush, tuple(np.array(indices).T))  # the painting itself is Slicer's
-        timed(name, lambda: None)
+    for name, brush in (("Liver", "Liver"), ("Lesion", "Lesion"), ("Portal vein", "Seeds.portal_vein")):
+        _dab(timed, user, folder, f"{name} dab", brush)
     timed("accept the lesions", lambda: logic.lesions.accept())
     timed("show the probability image", lambda: logic.inspecting.showExplanation("Probability", True))
     panel.correct.box.collapsed = True
@@ -122,11 +144,12 @@ def _review(timed: Stopwatch, user: User, folder: Path, output: Path) -> None:
 
 def main(folder: Path, output: Path) -> dict[str, tuple[float, float]]:
     user = User()
-    timed = Stopwatch(user)
-    add_volume(read(folder / "ct.nii.gz"))
-    user.settle(lambda: user.logic.volume is not None and user.worker._running is None)
-    user.settle()
-    _segment_and_correct(timed, user, folder)
+    timed, scan = Stopwatch(user), read(folder / "ct.nii.gz")
+    user.settle(lambda: user.worker._running is None)
+    _segment(timed, user, scan, "at once", waits=False)
+    _correct_the_liver_alone(timed, user, folder)
+    _segment(timed, user, scan, "after that", waits=True)
+    _correct(timed, user, folder)
     _move_a_border(timed, user)
     _plan(timed, user)
     _save_and_compare(timed, user, folder, output)

@@ -82,7 +82,9 @@ class Worker:
         finish: Callable[[Reply], Value],
         isQuiet: bool = False,
     ) -> Job[Value]:
-        job, self.error = Job(self, prepare, finish, next(self._numbers), isQuiet), ""
+        job = Job(self, prepare, finish, next(self._numbers), isQuiet)
+        if not isQuiet:
+            self.error = ""
         self._waiting.append(job)
         self._next()
         return job
@@ -164,8 +166,13 @@ class Worker:
             if not isinstance(error, LiverRandomWalkError):
                 _log.exception("A job failed")
             self.scanKey = None
-            job.done = True
-            self.error = job.error = str(error) or type(error).__name__
+            self._end(job, str(error) or type(error).__name__)
+
+    def _end(self, job: Job[Any], error: str) -> None:
+        """The user hears nothing of a job that they did not ask for."""
+        job.done, job.error = True, error
+        if not job.isQuiet:
+            self.error = error
 
     def _read(self) -> None:
         *lines, self._unread = (self._unread + self._process.readAllStandardOutput().data()).split(b"\n")
@@ -196,8 +203,7 @@ class Worker:
             reason = f"The computing process could not start: {output.splitlines()[-1]} The application log has more."
         for job in self._jobs():
             if not job.done:
-                job.done = True
-                self.error = job.error = reason
+                self._end(job, reason)
         self._running, self.scanKey = None, None
         self._waiting.clear()
         self.onChange()

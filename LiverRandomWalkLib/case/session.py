@@ -24,7 +24,7 @@ from ..core.threads import meanwhile
 from ..core.volume import Volume
 from ..editing.editor import Editor
 from ..editing.edits import Edits, strokes_of
-from ..editing.masks import changed_like, masks_of, thresholded
+from ..editing.masks import changed_like, masks_of, thresholded, thresholded_again
 from ..imaging.hounsfield import calibrated
 from ..imaging.resample import nearest
 from ..io.masks import Scan
@@ -86,7 +86,7 @@ class Session:
         self.scan, self.options, self.start = scan, options, start
         self.groups = options.structures
         self._thresholded: dict[Patch, Patch] = {}  # the mask of each probability that no stroke has changed
-        self._edited: dict[Structure, tuple[Patch, Patch]] = {}  # the last other probability of each, and its mask
+        self._lesions: Patch | None = None  # their last mask
         self.failure: str | None = None
         self.editor: Editor | None = None  # None if the scan is no CT
         try:
@@ -121,6 +121,9 @@ class Session:
                 masks = changed_like(Segmentation(start), before, masks, edits)
             if not masks[LIVER].voxels.size:
                 raise NoLiverError(self.failure or "The seeds leave no liver. Paint some liver, or reset the seeds.")
+            if self._lesions is not None and self._lesions.equals(masks.get(LESIONS)):
+                masks[LESIONS] = self._lesions  # the same object, whose pieces are known
+            self._lesions = masks.get(LESIONS)
             looked_for_lesions = LESIONS in self.editor.automatic or LESIONS in edits
             record = self._record(bool(edits), earlier if looked_for_lesions else None)
             record = _with_rejected(record, rejected)
@@ -195,11 +198,11 @@ class Session:
 
     def _edited_mask(self, structure: Structure, probability: Patch) -> Patch:
         assert self.editor is not None
-        if probability.equals(self.editor.automatic.get(structure)):
-            return self._automatic_mask(structure)
-        if structure not in self._edited or not probability.equals(self._edited[structure][0]):
-            self._edited[structure] = probability, thresholded(probability, self.scan.grid)
-        return self._edited[structure][1]
+        automatic = self.editor.automatic.get(structure)
+        if automatic is None:
+            return thresholded(probability, self.scan.grid)
+        mask = self._automatic_mask(structure)
+        return mask if probability is automatic else thresholded_again(probability, automatic, mask)
 
     def _automatic_mask(self, structure: Structure) -> Patch:
         assert self.editor is not None

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..core.grid import Grid
-from ..core.patch import Patch, bounds, union
+from ..core.patch import Patch, bounds, grown, union
 from ..core.segmentation import Segmentation, joined, overlap, without
 from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, NOT_OTHER, SPLEEN, VEINS, VENA_CAVA, Structure
+from ..core.volume import Volume
 from ..imaging.resample import resample
 from .edits import Edits, mask_of
 
@@ -18,8 +19,7 @@ def masks_of(found: Mapping[Structure, Patch], edits: Edits, grid: Grid) -> Segm
     for structure in set(masks) - {LIVER, VENA_CAVA}:
         own = masks[structure]
         if structure.part_of == LIVER:
-            inside = overlap(own, masks[LIVER])
-            masks[structure] = own if inside.count == own.count else inside
+            masks[structure] = overlap(own, masks[LIVER])
         elif structure in VEINS:
             masks[structure] = without(own, masks.get(VENA_CAVA, Patch.zeros(grid)))
         elif structure not in edits or not masks[LIVER].values_at(edits[structure]).any():
@@ -41,10 +41,28 @@ def changed_like(start: Segmentation, before: Segmentation, after: Segmentation,
 def thresholded(probability: Patch, grid: Grid) -> Patch:
     """The mask whose surface lies where the interpolated probability is one half."""
     source = probability.crop(bounds(probability.voxels > 0.5, 2)).volume
-    mask = Patch.zeros(grid, grid.box_around(source.grid.corners(1))) if source.voxels.size else Patch.zeros(grid)
-    for slab in mask.slabs() if mask.voxels.size else ():
-        slab.voxels[...] = resample(source, slab.volume.grid).voxels > 0.5
+    if not source.voxels.size:
+        return Patch.zeros(grid)
+    mask = Patch.zeros(grid, grid.box_around(source.grid.corners(1)))
+    _threshold_into(mask, source)
     return mask.trimmed()
+
+
+def thresholded_again(probability: Patch, earlier: Patch, earlier_mask: Patch) -> Patch:
+    """As `thresholded`, but only where the probability differs from an earlier one, whose mask is known."""
+    probability, grid = probability.on(union([probability.box, earlier.box])), earlier_mask.grid
+    changed = probability.crop(bounds(probability.voxels != earlier.on(probability.box).voxels))
+    if not changed.voxels.size:
+        return earlier_mask
+    box = grown(grid.box_around(changed.volume.grid.corners(1)), 1, grid.shape)
+    mask = earlier_mask.on(union([earlier_mask.box, box]))
+    _threshold_into(mask.within(box), probability.volume)
+    return mask.trimmed()
+
+
+def _threshold_into(mask: Patch, probability: Volume) -> None:
+    for slab in mask.slabs() if mask.voxels.size else ():
+        slab.voxels[...] = resample(probability, slab.volume.grid).voxels > 0.5
 
 
 def _with_painted(masks: dict[Structure, Patch], edits: Edits, grid: Grid) -> Segmentation:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import dataclasses
 import importlib
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,9 @@ def unpack(packed: dict[str, Any]) -> Any:
 
 def _encoded(value: Any, arrays: list[np.ndarray]) -> Any:
     """A scalar as it is; anything else as its kind and its contents."""
+    if isinstance(value, np.ndarray) and value.dtype == bool:
+        arrays.append(np.packbits(value))
+        return ["mask", [len(arrays) - 1, value.shape]]
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return ["array", len(arrays) - 1]
@@ -61,6 +65,9 @@ def _decoded(value: Any, arrays: list[np.ndarray]) -> Any:
     if not isinstance(value, list):
         return value
     kind, contents = value
+    if kind == "mask":
+        number, shape = contents
+        return np.unpackbits(arrays[number], count=math.prod(shape)).view(bool).reshape(shape)
     if kind in ("array", "path"):
         return arrays[contents] if kind == "array" else Path(contents)
     module, _, name = kind.rpartition(".")

@@ -29,6 +29,7 @@ from ..core.progress import Progress, subtask
 from ..core.result import Lesion, Result
 from ..core.segmentation import Segmentation
 from ..core.structures import LIVER, Structure
+from ..core.threads import in_parallel
 from ..core.volume import Volume
 from ..editing.edits import Edits
 from ..imaging.hounsfield import calibrated
@@ -74,9 +75,10 @@ class State:
 
     def surfaces(self, masks: Segmentation) -> dict[Structure, Mesh]:
         """An edit changes few structures, so the others keep their surfaces."""
-        for structure, mask in masks.items():
-            if structure not in self._surfaces or not mask.equals(self._surfaces[structure][0]):
-                self._surfaces[structure] = mask, surface_of(mask, DISPLAY_MM, structure in TREES)
+        known = {structure: mask for structure, (mask, _) in self._surfaces.items()}
+        changed = [structure for structure, mask in masks.items() if not mask.equals(known.get(structure))]
+        meshes = in_parallel(lambda structure: surface_of(masks[structure], DISPLAY_MM, structure in TREES), changed)
+        self._surfaces.update({structure: (masks[structure], mesh) for structure, mesh in zip(changed, meshes)})
         return {structure: self._surfaces[structure][1] for structure in masks}
 
 
@@ -102,6 +104,16 @@ class WarmUp(Request[None]):
 
         PointSearch(np.zeros((1, 3)))
         surface_of(Patch.of(Volume(np.ones((2, 2, 2), bool), Grid.upright((2, 2, 2), (1, 1, 1)))))
+
+
+@dataclass
+class Prepare(Request[None]):
+    """Find the liver ahead of the click. The session keeps it for `Segment`."""
+
+    source: Source
+
+    def run(self, state: State, progress: Progress) -> None:
+        state.session(self.source, progress)
 
 
 @dataclass

@@ -176,3 +176,13 @@ def test_a_warping_transform_is_refused(loaded):
     loaded.logic.volume.SetAndObserveTransformNodeID(node.GetID())
     with pytest.raises(lib.InputError, match="Harden"):
         loaded.logic.segment()
+
+
+def test_the_liver_is_found_ahead_of_the_click_and_nothing_shows_until_then(user, phantom):
+    volume = add_volume(phantom.scan)
+    user.settle(lambda: user.logic.volume is volume and user.worker.scanKey and user.worker._running is None)
+    assert user.logic.resultNode is None and user.logic.summary() is None and user.panel.main.segment.enabled
+    stages = []
+    user.logic.workspace.listeners.append(lambda: stages.append(user.worker.stage))
+    assert user.logic.segment() is not None
+    assert stages and not {"Finding body, dome and ribs", "Running the net"} & set(stages)

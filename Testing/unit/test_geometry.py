@@ -6,6 +6,8 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from LiverRandomWalkLib import Grid, Volume
+from LiverRandomWalkLib.core.patch import Patch
+from LiverRandomWalkLib.editing.masks import thresholded, thresholded_again
 from LiverRandomWalkLib.imaging import morphology
 from LiverRandomWalkLib.imaging.filters import extreme3, median3, smooth
 from LiverRandomWalkLib.imaging.resample import nearest, resample
@@ -91,3 +93,18 @@ def test_the_fast_extremes_equal_scipys():
     image = np.random.default_rng(0).random((3, 9, 11))
     assert np.array_equal(extreme3(image, np.minimum), ndimage.minimum_filter(image, (1, 3, 3)))
     assert np.array_equal(extreme3(image, np.maximum), ndimage.maximum_filter(image, (1, 3, 3)))
+
+
+@pytest.mark.parametrize(("oblique", "uneven"), [(False, False), (True, False), (False, True)])
+def test_a_mask_drawn_again_in_part_is_that_of_the_whole_probability(oblique, uneven):
+    grid = random_grid(1, oblique, uneven)
+    working, centre = grid.covering([1.5] * 3), grid.corners().mean(axis=0)
+    before, bump = (
+        ndimage.gaussian_filter(ball(working, centre + at, mm).astype("f4"), 1) for at, mm in ((0, 12), (8, 7))
+    )
+    earlier, edited = (Patch.of(Volume(own, working)) for own in (before, np.maximum(before, bump)))
+    again, whole = thresholded_again(edited, earlier, thresholded(earlier, grid)), thresholded(edited, grid)
+    differing = np.count_nonzero(again.on(grid.box).voxels != whole.on(grid.box).voxels)
+    assert whole.count > 1.03 * thresholded(earlier, grid).count and differing <= (
+        0.005 * whole.count if oblique else 0
+    )

@@ -10,7 +10,7 @@ from LiverRandomWalkLib.core.errors import InputError
 from LiverRandomWalkLib.core.options import Options
 from LiverRandomWalkLib.core.result import Lesion, Record
 from LiverRandomWalkLib.core.structures import LIVER
-from LiverRandomWalkLib.service.requests import Check, Segment, Segmented, Source
+from LiverRandomWalkLib.service.requests import Check, Prepare, Segment, Segmented, Source
 from LiverRandomWalkLib.structures.segments import DIVISIONS
 
 from ..scene import handles, plans, results, roles, seeds, segments, surfaces, views
@@ -37,6 +37,18 @@ class Segmenting:
             return self._run(options, isNew=True)
         self._run(options, isNew=True, liverAlone=True)  # it is shown while the rest is found
         return self._run(options)
+
+    def getAhead(self) -> None:
+        """Have the worker find the liver of a volume without a result while the user reaches for the button."""
+        workspace = self.workspace
+        if workspace.worker.busy or workspace.node(results.RESULT) is not None:
+            return
+        source = workspace.source(workspace.options().liver_alone)
+
+        def start() -> Job[None]:
+            return workspace.run(lambda frame: Prepare(source), lambda frame, reply: None, isQuiet=True)
+
+        workspace.cached("ahead", (Frame(workspace.volume).key, source.options), start)
 
     def prepareToPaint(self) -> Job[Any]:
         """Make seeds from the mask of an opened row. The mask stays as it is."""

@@ -115,7 +115,9 @@ class Workspace:
             self._cache[name] = key, make()
         return self._cache[name][1]
 
-    def run(self, ask: Callable[[Frame], Request[Reply]], finish: Callable[[Frame, Reply], Value]) -> Job[Value]:
+    def run(
+        self, ask: Callable[[Frame], Request[Reply]], finish: Callable[[Frame, Reply], Value], isQuiet: bool = False
+    ) -> Job[Value]:
         """A job on the current volume. The scan is sent only if the process does not hold it."""
         volume = self._working = Frame(self.volume).volume
 
@@ -130,7 +132,7 @@ class Workspace:
                 raise InputError("The volume changed during the run, so the result was dropped. Run it again.")
             return finish(Frame(volume), reply)
 
-        return self.worker.submit(prepare, checked)
+        return self.worker.submit(prepare, checked, isQuiet)
 
     def notify(self) -> None:
         for listener in self.listeners:

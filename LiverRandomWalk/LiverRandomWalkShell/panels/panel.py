@@ -102,6 +102,7 @@ class Panel:
         with contextlib.suppress(LiverRandomWalkError):  # the main section shows it
             self._observe(events + self._nodeEvents())  # a section may have made handles
             self.logic.borders.keepUp()
+            self.logic.segmenting.getAhead()
 
     def _isReady(self) -> bool:
         """Whether the sections can be shown without a long wait. If not, another refresh will come."""
