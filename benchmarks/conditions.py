@@ -1,4 +1,4 @@
-"""Hard livers, made from labelled scans at fixed strengths. They are painted, so they are easier than real ones."""
+"""Hard livers, made from labelled scans at fixed strengths. They are simulated, so they are easier than real ones."""
 
 from __future__ import annotations
 

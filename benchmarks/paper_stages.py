@@ -103,7 +103,7 @@ def anatomy_stages(cases: list[Labelled]) -> Scores:
 
 
 def edge_tumours(cases: list[Labelled]) -> str:
-    """Two tumours of about 5 cm, one dark and one faint, are painted at the edge of each liver."""
+    """Two tumours of about 5 cm, one dark and one faint, are simulated at the edge of each liver."""
     kept = {"texture": list[float](), "anatomy": list[float]()}
     for number, case in enumerate(cases):
         canvas, rng = case.canvas(), np.random.default_rng(number)
@@ -114,4 +114,4 @@ def edge_tumours(cases: list[Labelled]) -> str:
             mask = segment(scan_of(canvas), method=method).mask
             shares.append(0.0 if mask is None else 100 * float(np.mean(mask.voxels[tumours] > 0)))
     rows = ([f"`{method}`", f"{np.mean(shares):.0f}", f"{min(shares):.0f}"] for method, shares in kept.items())
-    return markdown(["method", "painted tumour kept, %", "in the worst scan, %"], rows)
+    return markdown(["method", "simulated tumour kept, %", "in the worst scan, %"], rows)

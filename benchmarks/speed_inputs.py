@@ -55,7 +55,7 @@ def _prepare(scan: lib.Volume, labels: lib.Volume, folder: Path) -> Path:
     found = alone.segmentation[LIVER].on(grid.box).voxels
     strokes = {"Liver": dab(truth & ~found, grid), "Background": dab(found & ~truth, grid), "Lesion": dab(found, grid)}
     write_image(seed_image({NOT_LIVER: strokes["Background"]}, grid), folder / "seeds.nii.gz")
-    # The painted lesion gives every scan one to cut a wedge around.
+    # The simulated lesion gives every scan one to cut a wedge around.
     lesion = seed_image({LESIONS: strokes["Lesion"]}, grid)
     everything = lib.segment(folder / "ct.nii.gz", structures="all", seeds=lesion)
     veins = everything.segmentation.get(PORTAL_VEIN, alone.segmentation[LIVER])

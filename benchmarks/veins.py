@@ -37,8 +37,8 @@ def _sides(name: str, found: list[np.ndarray], truth: list[np.ndarray]) -> list[
     return [name, *(f"{value:.0%}" for value in (*right, sum(as_vein) / np.count_nonzero(truth[0] | truth[1])))]
 
 
-def _painted(path: Path) -> list[object]:
-    """A map has no CT, so one is painted, with both trees alike. The thickest part of its hepatic label is the cava."""
+def _simulated(path: Path) -> list[object]:
+    """A map has no CT, so one is simulated, with both trees alike. The thickest part of its hepatic label is the cava."""
     labels, rng = Patch.of(lib.read(path)).trimmed().volume, np.random.default_rng(0)
     tight = labels.grid.covering([SPACING_MM] * 3)
     grid = tight.extended(tuple(slice(-8, n + 8) for n in tight.shape))
@@ -52,7 +52,7 @@ def _painted(path: Path) -> list[object]:
     image, no_tumours = Patch.of(lib.Volume(scanned(hu, rng, 60), grid)), np.zeros(grid.shape, bool)
     veins = find_veins(image, whole * (1 - cava), cava, no_tumours, 2.5, None)
     found = [veins.trees[tree].on(grid.box).voxels for tree in TREES]
-    return _sides(f"{path.name.split('.')[0]}, painted", found, [portal > 0.5, hepatic - cava > 0.5])
+    return _sides(f"{path.name.split('.')[0]}, simulated", found, [portal > 0.5, hepatic - cava > 0.5])
 
 
 def _trees(data: Path) -> str:
@@ -73,7 +73,7 @@ def _portal_or_hepatic(data: Path) -> str:
     result = lib.segment(case.scan, structures="veins")
     truth = [lib.read(case.folder / f"{name}.nii.gz").voxels > 0 for name in ("portal_vein", "venous_system")]
     rows = [_sides(case.name, [_whole(result, tree) for tree in TREES], [t & (case.labels.voxels > 0) for t in truth])]
-    rows += [_painted(path) for path in sorted((data / "maps" / "split_veins").iterdir())]
+    rows += [_simulated(path) for path in sorted((data / "maps" / "split_veins").iterdir())]
     return markdown(["case", "portal right", "hepatic right", "found as vein"], rows)
 
 

@@ -11,11 +11,12 @@ import numpy as np
 import torch
 
 from LiverRandomWalkLib import Volume, read
-from LiverRandomWalkLib.core.structures import LIVER
 from LiverRandomWalkLib.editing.stroke_net import ON_LESION, ON_LIVER, ON_OTHER, SURE_LOGIT, distance_mm, stroke_inputs
 from LiverRandomWalkLib.imaging.filters import logit_by_depth, smooth
 from LiverRandomWalkLib.imaging.morphology import components, touching
 from LiverRandomWalkLib.imaging.resample import resample
+from LiverRandomWalkLib.io.models import Model
+from LiverRandomWalkLib.landmarks.overview import Overview
 from LiverRandomWalkLib.networks.description import NetDescription
 from LiverRandomWalkLib.training.appearance import repaint
 from LiverRandomWalkLib.training.batches import Lesson
@@ -26,12 +27,12 @@ from LiverRandomWalkLib.training.tumours import Donor, paint_tumours
 from LiverRandomWalkLib.training.unet import Net
 
 from .common import parser_for, train_and_save
-from .folds import models_by_patient, prediction_of
+from .folds import models_by_patient
 from .label_organs import AORTA, SPLEEN, VENA_CAVA, labels_path
 from .stroke_tasks import bite, blob, leak, meant_by, spot_in, stroke_at, with_error
 
 _INPUTS = ("hu", "contrast", "automatic", "nearness", "removes", "lesion", "other")
-DESIGN = NetDescription((24, 48, 72, 112), _INPUTS, ("brush",), 2.0)
+DESIGN = NetDescription((28, 40, 56, 72), _INPUTS, ("brush",), 2.0)
 #: The side of a patch, and how many make a batch.
 _BATCHES = ((48, 4), (48, 4), (48, 4), (64, 2))
 
@@ -54,13 +55,13 @@ class Source:
     in_organs: list[np.ndarray]
 
     @classmethod
-    def of(cls, case: Case, unseen: Path, organ_labels: Path) -> Source:
+    def of(cls, case: Case, unseen: Model, organ_labels: Path) -> Source:
         canvas, scan = case.canvas(), read(case.ct)
         grid = scan.grid.covering(canvas.spacing_mm)
         logits, errors = [], []
-        for prediction in (prediction_of(scan, model) for model in (unseen, None)):
-            logit = prediction.image.like(prediction.logits[LIVER]).volume
-            logits.append(resample(logit, grid, (-12, 12), -12).voxels)
+        for net in (Overview(scan, model).net() for model in (unseen, None)):
+            logit = np.where(net.region, net.logits["liver"], np.minimum(net.logits["liver"], -1))
+            logits.append(resample(net.liver.like(logit).volume, grid, (-12, 12), -12).voxels)
             wrong = (canvas.liver > 0.5) & (logits[-1] < 0), (canvas.liver < 0.5) & (logits[-1] > 0)
             errors.append([_places(smooth(own, 2.5 / grid.spacing_mm) > 0.6, grid.spacing_mm) for own in wrong])
         labels = read(organ_labels) if organ_labels.exists() else None
@@ -85,7 +86,7 @@ def _drawn(mask: np.ndarray) -> np.ndarray:
 
 
 def real_error(source: Source, side: int, donors: list[Donor], rng: np.random.Generator) -> Task:
-    model, removes = rng.choice(2, p=[0.85, 0.15]), rng.integers(2)
+    model, removes = rng.choice(2, p=[0.6, 0.4]), rng.integers(2)
     canvas, seen, others = source.view(source.errors[model][removes], side, rng)
     if rng.random() < 0.7:
         repaint(canvas, rng, keep_shape=True)
@@ -102,7 +103,7 @@ def made_up_error(source: Source, side: int, donors: list[Donor], rng: np.random
     before = canvas.liver
     repaint(canvas, rng, donors)
     truth = canvas.liver > 0.5
-    logit = np.where(np.abs(canvas.liver - before) > 0.1, _drawn(truth), rng.choice(others[:2]) * rng.uniform(0.8, 1.8))
+    logit = np.where(np.abs(canvas.liver - before) > 0.1, _drawn(truth), others[1] * rng.uniform(0.8, 1.8))
     logit = with_error(logit, (leak if removes else bite)(canvas, truth, rng), removes, rng)
     return Task(canvas, seen, canvas.liver, logit if rng.random() < 0.85 else _drawn(logit > 0), ON_LIVER, removes)
 

@@ -17,8 +17,10 @@ from ..networks.description import StageLimits
 _UNSURE_LOGIT = 1.0
 #: Doubt that is thinner than about twice this is the rim that every outline has.
 _RIM_MM = 3.0
-#: A place of the first size is listed, and one of the second is itself a reason for review.
-_LISTED_ML, _LARGE_ML = 3.0, 25.0
+#: A place of this size is listed.
+_LISTED_ML = 3.0
+#: One of this size is itself a reason for review: if it was left out, and if it was taken in and so may be an organ.
+_LARGE_GAP_ML, _LARGE_LEAK_ML = 25.0, 12.0
 _MOST_PLACES = 4
 _DIRECTIONS = (("right", "left"), ("front", "back"), ("lower", "upper"))
 
@@ -26,6 +28,10 @@ _DIRECTIONS = (("right", "left"), ("front", "back"), ("lower", "upper"))
 class Place(NamedTuple):
     mask: Patch
     is_taken_in: bool  # a leak, if it is wrong
+
+    @property
+    def is_large(self) -> bool:
+        return self.mask.volume_ml >= (_LARGE_LEAK_ML if self.is_taken_in else _LARGE_GAP_ML)
 
 
 def outline_doubts(logits: Sequence[np.ndarray], walker: Patch, limits: StageLimits) -> Iterator[Finding]:
@@ -38,7 +44,7 @@ def outline_doubts(logits: Sequence[np.ndarray], walker: Patch, limits: StageLim
         texts.append("The outline is unusually uncertain. Check all of it.")
     if disputed.volume_ml > limits.disputed * liver.volume_ml:
         texts.append(f"The method's stages disagree on {disputed.volume_ml:.0f} mL. Check the outline.")
-    if texts or (places and places[0].mask.volume_ml >= _LARGE_ML):
+    if texts or any(place.is_large for place in places):
         yield from (Finding(text, places[0].mask.middle() if places else None) for text in texts)
         yield from (_finding(number, place, liver) for number, place in enumerate(places, 1))
 

@@ -18,10 +18,10 @@ from .unet import NetTrainer
 
 #: What a newly trained model is like.
 DESIGN = FusedDescription(
-    net=dataclasses.replace(FORMAT_1.net, widths=(24, 48, 72, 96), runs_in_region=True),
+    net=dataclasses.replace(FORMAT_1.net, runs_in_region=True),
     features=(),
     limits=StageLimits(uncertain=0.095, disputed=0.055),
-    fine=NetDescription((24, 40, 72, 112), ("hu", "contrast"), ("liver", "lesions"), 1.5, runs_in_region=True),
+    fine=NetDescription((24, 32, 48, 64), ("hu", "contrast"), ("liver", "lesions"), 1.5, runs_in_region=True),
 )
 #: The lesson of each net, and how many times the set number of steps it takes. The second net's are quicker.
 _LESSONS = {"net": (liver_lesson, 1), "fine": (fine_lesson, 2.8)}
@@ -32,7 +32,7 @@ _SOURCE_SPACING_MM = (2.0, 2.0, 2.0)
 def train(cases: list[Case], settings: TrainingSettings, checkpoint: Path, progress: Progress) -> Trained:
     """Each net has a checkpoint of its own. One that goes on from a model's net keeps that net's widths."""
     start = None if settings.start is None else load_model(settings.start, "fused")
-    design, parts = _design_from(start), {}
+    design, parts = design_from(start), {}
     shapes = [donor for case in cases if case.split == SHAPES for donor in case.shapes()]
     for number, (part, (_, factor)) in enumerate(_LESSONS.items()):
         own = subtask(progress, number / 2, (number + 1) / 2)
@@ -55,7 +55,7 @@ def lesson_for(part: str, net: NetDescription, scans: list[Case], shapes: list[D
     return _LESSONS[part][0](net, sources, chances(scans), donors)
 
 
-def _design_from(start: Model | None) -> FusedDescription:
+def design_from(start: Model | None) -> FusedDescription:
     if start is None:
         return DESIGN
     stored = FusedDescription.of(start.record)

@@ -107,3 +107,13 @@ def test_the_committed_split_holds_out_a_fifth_of_the_patients():
         rows = list(csv.DictReader(stream))
     held, trained = ({row["patient"] for row in rows if row["split"] == split} for split in ("held_out", "train"))
     assert (len(held), len(trained), held & trained) == (7, 25, set())
+
+
+def test_a_model_to_start_from_lends_its_widths():
+    pytest.importorskip("torch")
+    from LiverRandomWalkLib.training.fused import DESIGN, design_from
+
+    stored = load_model(Path(__file__).parents[1] / "stored" / "fused-2.npz", "fused")
+    stored.record["description"]["net"]["widths"] = [8, 16, 24, 32]
+    design = design_from(stored)
+    assert (design.net.widths, design.fine) == ((8, 16, 24, 32), DESIGN.fine)

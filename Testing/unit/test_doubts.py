@@ -48,3 +48,9 @@ def test_a_bright_candidate_on_a_vein_goes_and_others_stay():
     lesions = Patch.of(Volume((knot | bright | dark).astype("f4"), GRID))
     kept = without_veins(lesions, np.where(dark, 50, 150), 100, lambda: knot | dark)
     assert np.array_equal(kept.voxels > 0.5, bright | dark)
+
+
+def test_a_part_that_was_taken_in_is_in_doubt_at_a_size_where_one_left_out_is_not():
+    part = ball(GRID, LEAK, 18) & ~LIVER
+    assert 14 < GRID.volume_ml(part) < 22
+    assert len(doubts(LIVER, LIVER | part)) == 1 and not doubts(LIVER | part, LIVER)
