@@ -116,4 +116,4 @@ def test_a_model_to_start_from_lends_its_widths():
     stored = load_model(Path(__file__).parents[1] / "stored" / "fused-2.npz", "fused")
     stored.record["description"]["net"]["widths"] = [8, 16, 24, 32]
     design = design_from(stored)
-    assert (design.net.widths, design.fine) == ((8, 16, 24, 32), DESIGN.fine)
+    assert list(design.net.widths) == [8, 16, 24, 32] and design.fine == DESIGN.fine
