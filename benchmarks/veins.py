@@ -38,7 +38,7 @@ def _sides(name: str, found: list[np.ndarray], truth: list[np.ndarray]) -> list[
 
 
 def _simulated(path: Path) -> list[object]:
-    """A map has no CT, so one is simulated, with both trees alike. The thickest part of its hepatic label is the cava."""
+    """A map gets a simulated CT, with both trees alike. The thickest part of its hepatic label is the cava."""
     labels, rng = Patch.of(lib.read(path)).trimmed().volume, np.random.default_rng(0)
     tight = labels.grid.covering([SPACING_MM] * 3)
     grid = tight.extended(tuple(slice(-8, n + 8) for n in tight.shape))
