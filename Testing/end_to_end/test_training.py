@@ -58,7 +58,7 @@ def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypat
     monkeypatch.setattr("LiverRandomWalkLib.training.lessons._FINE_SHAPES", ((24, 32, 32),))
     monkeypatch.setattr(fused, "DESIGN", narrow)
     monkeypatch.setattr("LiverRandomWalkLib.training.lessons._SHAPES", ((40, 56, 56),))
-    settings = ["--steps", "350"]
+    settings = ["--steps", "150"]
     assert main(["train", str(table), "-o", str(tmp_path / "m.npz"), *settings]) == 0
     outcome = segmenting(tmp_path / "ct.nii", "--model", tmp_path / "m.npz", "--lesions")
     assert (

@@ -31,7 +31,7 @@ WRITERS = {
     "demo": ("demo -o out", "out/phantom.nii.gz", "numpy"),
     "train": ("train table.csv --method texture -o out.npz", "out.npz", "sklearn"),
 }
-#: Runs a command in a forked process for each fault, which strikes while the named file is being written.
+#: Runs a command up to the write of the named file. There it forks for each fault, which strikes during that write.
 FAULTS = """
 import json, os, resource, signal, sys
 from pathlib import Path
@@ -40,27 +40,26 @@ from LiverRandomWalkLib.io.atomic import Output
 
 target, arguments, write, outcomes = Path(sys.argv[1]), sys.argv[2:], Output.write, {}
 
-def strike(fault):
-    def faulty(output, content):
-        if output.path.name == target.name and fault == "full":
-            resource.setrlimit(resource.RLIMIT_FSIZE, (len(content) - 1,) * 2)
-        elif output.path.name == target.name:
-            os.fsync = lambda _: os.kill(os.getpid(), getattr(signal, fault))
-        write(output, content)
-    Output.write = faulty
+def faulty(output, content):
+    if output.path.name != target.name:
+        return write(output, content)
+    Output.write = write
+    for fault in ("full", "SIGINT", "SIGTERM", "SIGKILL"):
+        if not os.fork():
+            if fault == "full":
+                resource.setrlimit(resource.RLIMIT_FSIZE, (len(content) - 1,) * 2)
+            else:
+                os.fsync = lambda _: os.kill(os.getpid(), getattr(signal, fault))
+            return write(output, content)
+        code = os.waitstatus_to_exitcode(os.wait()[1])
+        litter = [*Path().rglob(".partial*"), *Path("temporary").iterdir()]
+        outcomes[fault] = code, target.read_text(), len(litter)
+    print(json.dumps(outcomes), flush=True)
+    os._exit(0)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-for fault in ("full", "SIGINT", "SIGTERM", "SIGKILL"):
-    if not os.fork():
-        strike(fault)
-        try:
-            os._exit(main(arguments))
-        except SystemExit as stop:
-            os._exit(stop.code)
-    code = os.waitstatus_to_exitcode(os.wait()[1])
-    litter = [*Path().rglob(".partial*"), *Path("temporary").iterdir()]
-    outcomes[fault] = code, target.read_text(), len(litter)
-print(json.dumps(outcomes))
+Output.write = faulty
+sys.exit(main(arguments))
 """
 
 
