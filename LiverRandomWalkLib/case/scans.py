@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
+import importlib
 import os
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..checks.mask import PLAUSIBLE_ML
-from ..checks.scan import cut_offs, outside_the_view
 from ..core.errors import InputError, NoLiverError
 from ..core.formats import PathLike, image_format
 from ..core.progress import Progress, silent
+from ..core.threads import meanwhile
 from ..core.volume import Glimpse, Volume
-from ..imaging.hounsfield import calibrated
-from ..imaging.resample import mask_on
 from ..io import itk
 from ..io.images import check_exists, header_of, read_image
 from ..io.limits import check_grid
 from ..io.masks import Scan
 from ..io.paths import resolved
-from ..landmarks.overview import Overview
 
 
 def read(
@@ -38,7 +35,9 @@ def read(
     if image_format(path) and not path.is_dir():
         if series is not None:
             raise InputError("A series can be chosen only in a DICOM study.")
-        volume = read_image(path)[0]
+        # SciPy takes as long to load as a scan to unpack, and every use of a scan needs it.
+        with meanwhile(lambda: importlib.import_module("..checks.mask", __package__)):
+            volume = read_image(path)[0]
         itk.check_components(1 if volume.voxels.ndim == 3 else volume.voxels.shape[3])
     else:
         from ..io.dicom.scan import read_study
@@ -59,6 +58,11 @@ def as_volume(scan: Scan, progress: Progress = silent) -> Volume:
 
 def _glimpse(scan: Volume) -> Glimpse:
     """What the shipped net alone finds, so that the choice of series is the same for every method and model."""
+    from ..checks.mask import PLAUSIBLE_ML
+    from ..checks.scan import cut_offs, outside_the_view
+    from ..imaging.hounsfield import calibrated
+    from ..imaging.resample import mask_on
+    from ..landmarks.overview import Overview
 
     overview = Overview(calibrated(scan))
     try:

@@ -34,13 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     options = options_of(args)
     check_output_arguments(args, args.input, args.seeds, args.model, corrected=bool(args.seeds))
-    from ..case.export import check_export, write
     from ..case.scans import read
-    from ..case.session import segment
 
     progress = ProgressLines()
     progress("Reading", 0)
     scan = read(args.input, args.series, subtask(progress, 0, 0.15))
+    from ..case.export import check_export, write  # only now: `read` loads most of what these need while it waits
+    from ..case.session import segment
+
     check_export(args.output, scan.series, args.format)
     result = segment(scan, seeds=args.seeds, progress=progress, **vars(options))
     if result.segmentation:
