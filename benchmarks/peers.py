@@ -74,7 +74,7 @@ def _walker_row(name: str, image: np.ndarray, seeds: np.ndarray) -> list[object]
         if call := next((call for call in loosest_first if agrees(call()) >= _AGREEMENT), None):
             calls[mode] = call
     calls["ours"] = functools.partial(random_walker, image, seeds)
-    rounds = [[seconds(call) for call in calls.values()] for _ in range(ROUNDS if large else 5 * ROUNDS)]
+    rounds = [[seconds(call) for call in calls.values()] for _ in range((3 if large else 5) * ROUNDS)]
     *others, ours = np.median(rounds, axis=0)
     share = f"{100 * agrees(random_walker(image, seeds)):.2f}"
     return [name, f"{unknown.sum():,}", share, f"{ours:.3f}", f"{min(others):.3f}", f"{min(others) / ours:.1f}"]
