@@ -17,6 +17,7 @@ import numpy as np
 from ..core.grid import Box
 from ..core.progress import Progress, silent
 from ..core.threads import in_parallel
+from .convolution import convolved, windows_of
 from .description import NetDescription
 
 #: Applies the layer of a given kind and name, with so many output channels, to a tensor.
@@ -26,8 +27,7 @@ Images = Union[np.ndarray, Sequence[np.ndarray]]
 #: The logit where a net did not run.
 BEYOND = -12.0
 _CORNERS = tuple(itertools.product((0, 1), repeat=3))
-_LOOK_UPS = 4096
-_CHUNK, _CHUNKS_AT_ONCE = 512, 12
+_CHUNK = 4096
 
 
 def topology(description: NetDescription, x: Any, layer: Layer, relu: Callable[[Any], Any]) -> Any:
@@ -91,59 +91,54 @@ def run(
     def layer(kind: str, name: str, width: int, x: np.ndarray) -> np.ndarray:
         progress("Running the net", 2 * len(done) / len(weights))
         done.append(kind)
-        depth, weight = done.count("down") - done.count("up") - 1, weights[f"{name}.weight"].astype(np.float32)
+        depth = done.count("down") - done.count("up") - 1
+        weight, bias = (weights[f"{name}.{part}"].astype(np.float32) for part in ("weight", "bias"))
         if kind == "conv":
-            y = _gathered_product(x, levels[depth].neighbours, weight)
-        elif kind == "down":
-            y = _gathered_product(x, levels[depth].children(levels[depth - 1]), weight) if depth else x @ weight.T
-        else:
-            y = (x @ weight.T).reshape(-1, width)
-            y = y if name == "head" else y.take(levels[depth].places_in(levels[depth + 1]), axis=0)
-        y += weights[f"{name}.bias"].astype(np.float32)
-        return y
+            return convolved(x, levels[depth].windows, weight, bias)
+        if kind == "down":
+            return _product(x, levels[depth].children(levels[depth - 1]) if depth else None, weight, bias)
+        children = _product(x, None, weight, np.tile(bias, 8)).reshape(-1, width)
+        return children if name == "head" else children.take(levels[depth].places_in(levels[depth + 1]), axis=0)
 
     active = levels[0].active
-    cells = np.stack(in_parallel(lambda image: _octants(padded(image, np.float32(-2)))[active], inputs), axis=-1)
-    found = topology(description, cells.reshape(len(cells), 8 * len(inputs)), layer, lambda x: np.maximum(x, 0, out=x))
+    cells = np.zeros((levels[0].count + 1, 2, 2, 2, len(inputs)), np.float32)
+
+    def fill(channel: int) -> None:
+        cells[:-1, ..., channel] = _octants(padded(inputs[channel], np.float32(-2)))[active]
+
+    in_parallel(fill, range(len(inputs)))
+    found = topology(description, cells.reshape(len(cells), -1), layer, lambda x: np.maximum(x, 0, out=x))
     logits = {}
     for name, values in zip(description.outputs, found.T):
         whole = np.full([2 * n for n in active.shape], BEYOND, np.float32)
-        _octants(whole)[active] = values.reshape(-1, 2, 2, 2)
+        _octants(whole)[active] = values.reshape(-1, 2, 2, 2)[:-1]
         logits[name] = np.ascontiguousarray(whole[inner])
     return logits
 
 
 class _Level:
-    """The cells of one resolution that are worked out. A layer has a row for each, in the order of the array."""
+    """The cells of one resolution that are worked out. A layer has a row for each, then one of zeros for the rest."""
 
     def __init__(self, finer: np.ndarray) -> None:
         self.active = functools.reduce(np.logical_or, (finer[z::2, y::2, x::2] for z, y, x in _CORNERS))
         self.count = np.count_nonzero(self.active)
-        self.rows = np.full(self.active.shape, self.count, np.int32)  # the row after the last stands for zeros
+        self.rows = np.full(self.active.shape, self.count, np.int32)
         self.rows[self.active] = np.arange(self.count)
 
     @functools.cached_property
-    def neighbours(self) -> np.ndarray:
-        """The rows of the 27 cells around each."""
-        rows = np.pad(self.rows, 1, constant_values=self.count)
-        steps = np.array(list(itertools.product((-1, 0, 1), repeat=3))) @ [rows[0].size, rows.shape[2], 1]
-        places, neighbours = np.flatnonzero(rows < self.count), np.empty((self.count, 27), np.int32)
-
-        def look_up(start: int) -> None:
-            rows.take(places[start : start + _LOOK_UPS, None] + steps, out=neighbours[start:][:_LOOK_UPS], mode="clip")
-
-        in_parallel(look_up, range(0, self.count, _LOOK_UPS))
-        return neighbours
+    def windows(self) -> list[np.ndarray]:
+        return windows_of(self.rows, self.count)
 
     def children(self, finer: _Level) -> np.ndarray:
         """The rows of the eight finer cells in each."""
         return _octants(finer.rows)[self.active].reshape(-1, 8)
 
     def places_in(self, coarser: _Level) -> np.ndarray:
-        """For each cell, its place among the children of all the coarser cells."""
+        """For each row, its place among the children of all the coarser cells."""
         places = np.empty(self.count + 1, np.intp)
         places[coarser.children(self).ravel()] = np.arange(8 * coarser.count)
-        return places[:-1]
+        places[-1] = 8 * coarser.count
+        return places
 
 
 def _octants(image: np.ndarray) -> np.ndarray:
@@ -152,17 +147,17 @@ def _octants(image: np.ndarray) -> np.ndarray:
     return image.reshape(depth, 2, height, 2, width, 2).transpose(0, 2, 4, 1, 3, 5)
 
 
-def _gathered_product(x: np.ndarray, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """For each line of `rows`, those rows of `x` side by side, times the weights. A chunk at a time stays in cache."""
-    x, weight = np.vstack([x, np.zeros((1, x.shape[1]), np.float32)]), np.ascontiguousarray(weight.T)
-    y = np.empty((len(rows), weight.shape[1]), np.float32)
+def _product(x: np.ndarray, rows: np.ndarray | None, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """Each row of `x`, or the rows that each line of `rows` names side by side, times the weights."""
+    count = len(x) - 1 if rows is None else len(rows)
+    y = np.empty((count + 1, len(weight)), np.float32)
 
-    def work_out(first: int) -> None:
-        gathered = np.empty((_CHUNK, rows.shape[1], x.shape[1]), np.float32)
-        for start in range(first, min(first + _CHUNKS_AT_ONCE * _CHUNK, len(rows)), _CHUNK):
-            own = rows[start : start + _CHUNK]
-            taken = x.take(own, axis=0, out=gathered[: len(own)], mode="clip")
-            np.matmul(taken.reshape(len(own), -1), weight, out=y[start : start + _CHUNK])
+    def work_out(start: int) -> None:
+        chunk = slice(start, min(start + _CHUNK, count))
+        taken = x[chunk] if rows is None else x.take(rows[chunk], axis=0).reshape(-1, weight.shape[1])
+        np.matmul(taken, weight.T, out=y[chunk])
+        y[chunk] += bias
 
-    in_parallel(work_out, range(0, len(rows), _CHUNKS_AT_ONCE * _CHUNK))
+    in_parallel(work_out, range(0, count, _CHUNK))
+    y[-1] = 0
     return y

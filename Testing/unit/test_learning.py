@@ -6,19 +6,22 @@ import pytest
 from scipy import ndimage
 
 from LiverRandomWalkLib.methods.texture import adaboost
-from LiverRandomWalkLib.networks import trees, unet
+from LiverRandomWalkLib.networks import convolution, trees, unet
 from LiverRandomWalkLib.networks.description import NetDescription
 
 RNG = np.random.default_rng(0)
 
 
-def test_a_layer_equals_scipys_correlation_within_its_region():
-    x, weight = RNG.normal(size=(5, 6, 7, 3)).astype("f4"), RNG.normal(size=(2, 3, 3, 3, 3)).astype("f4")
-    active = RNG.random((5, 6, 7)) > 0.3
+@pytest.mark.parametrize(("shape", "share"), [((5, 6, 7), 0.7), ((1, 1, 1), 1), ((21, 20, 30), 0.02)])
+def test_a_layer_equals_scipys_correlation_within_its_region(shape, share):
+    x, weight = RNG.normal(size=(*shape, 3)).astype("f4"), RNG.normal(size=(2, 3, 3, 3, 3)).astype("f4")
+    active = RNG.random(shape) < share
     level = unet._Level(active.repeat(2, 0).repeat(2, 1).repeat(2, 2))
     expected = sum(ndimage.correlate(x[..., c] * active, weight[1, ..., c], mode="constant") for c in range(3))
-    found = unet._gathered_product(x[active], level.neighbours, weight.reshape(2, -1))
-    assert found[:, 1] == pytest.approx(expected[active], abs=1e-4)
+    rows = np.vstack([x[active], np.zeros((1, 3), "f4")])
+    found = convolution.convolved(rows, level.windows, weight.reshape(2, -1), np.array([0, 2], "f4"))
+    assert found[:-1, 1] == pytest.approx(expected[active] + 2, abs=1e-3)
+    assert not found[-1].any()
 
 
 @pytest.mark.training
