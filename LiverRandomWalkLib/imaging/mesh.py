@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,8 @@ from .resample import resample
 #: The spacing of a surface that is only looked at.
 DISPLAY_MM = 2.0
 _TREE_MM, _TREE_LEVEL = 1.0, 0.3
+#: Newer VTKs let two threads run filters at once, but Slicer's build then shares a stack between them unguarded.
+_ONE_FILTER_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +72,8 @@ def surface_of(patch: Patch, spacing_mm: float = 1.5, is_tree: bool = False) -> 
     contour.SetInputData(image)
     contour.SetValue(0, level)
     contour.ComputeScalarsOff()
-    contour.Update()
+    with _ONE_FILTER_AT_A_TIME:
+        contour.Update()
     found = contour.GetOutput()
     arrays = found.GetPoints().GetData(), found.GetPolys().GetConnectivityArray(), found.GetPointData().GetNormals()
     mesh = Mesh(*(vtk_to_numpy(array).reshape(-1, 3).copy() for array in arrays))
