@@ -56,10 +56,10 @@ def add_measure_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_measure(args: argparse.Namespace) -> int:
+    patient, (scan, result, plan) = patient_of(args), _case_of(args)
     from ..analysis.parts import HEADER, rows_of
     from ..case.planning import resect, volumetry
 
-    patient, (scan, result, plan) = patient_of(args), _case_of(args)
     volumes = volumetry(scan, result, patient)
     resection = resect(scan, result, patient=patient, plan=plan) if plan else None
     result = _judged(result, resection)
@@ -94,9 +94,9 @@ def run_report(args: argparse.Namespace) -> int:
         check_page_name(args.output)
         inputs = args.ct, args.mask, args.tumour_mask, args.reference, args.plan, *args.planes
         Output(args.output, filter(None, inputs), args.overwrite).check()
+    patient, (scan, result, plan) = patient_of(args), _case_of(args)
     from ..case.planning import write_report
 
-    patient, (scan, result, plan) = patient_of(args), _case_of(args)
     names = ("case", "study_date", "reference", "reference_label", "overwrite")
     options = {name: getattr(args, name) for name in names}
     print_result(_judged(result, write_report(scan, result, args.output, patient=patient, plan=plan, **options)))
@@ -110,10 +110,10 @@ def add_export_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run_export(args: argparse.Namespace) -> int:
     check_output_arguments(args, args.ct, args.mask, args.tumour_mask)
+    scan, result, plan = _case_of(args)
     from ..case.export import write
     from ..case.planning import resect
 
-    scan, result, plan = _case_of(args)
     resection = resect(scan, result, plan=plan) if plan else None
     del scan  # the writers' libraries take its place in memory
     write(result, args.output, format=args.format, overwrite=args.overwrite, plan=plan)
@@ -143,11 +143,12 @@ def _numbers(text: str) -> list[int]:
 
 def _case_of(args: argparse.Namespace) -> tuple[Volume, Result, Plan]:
     check_plan_arguments(args)
-    from ..case.saved import for_plan, read_result
     from ..case.scans import read
     from ..imaging.hounsfield import calibrated
 
     scan = calibrated(read(args.ct, args.series))
+    from ..case.saved import for_plan, read_result
+
     names = (
         "mask_label",
         "lesion_label",

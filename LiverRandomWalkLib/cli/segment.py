@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     progress = ProgressLines()
     progress("Reading", 0)
     scan = read(args.input, args.series, subtask(progress, 0, 0.15))
-    from ..case.export import check_export, write  # only now: `read` loads most of what these need while it waits
+    from ..case.export import check_export, write
     from ..case.session import segment
 
     check_export(args.output, scan.series, args.format)

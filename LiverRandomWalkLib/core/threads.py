@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
+import gc
 import os
 import sys
 import threading
@@ -20,6 +22,8 @@ BLAS_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 _MOST_THREADS = 4
 #: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
 _MALLOC_OPTIONS = {-1: 128 << 20, -3: 32 << 20, -8: 1}
+#: After each call into numpy or zlib a thread may wait this long for its turn. Python's 5 ms would stall it.
+_LONGEST_TURN_SECONDS = 2e-4
 _NAME = "LiverRandomWalk"
 _pool: ThreadPoolExecutor | None = None
 
@@ -38,9 +42,11 @@ def take_over_the_cores() -> None:
     if "numpy" in sys.modules:
         return
     reuse_freed_memory()
+    atexit.register(gc.freeze)  # or Python would search all of SciPy for garbage as it leaves
     if core_count() > 1 and not any(name in os.environ for name in BLAS_VARIABLES):
         os.environ.update(dict.fromkeys(BLAS_VARIABLES, "1"))
         _pool = ThreadPoolExecutor(min(core_count(), _MOST_THREADS), _NAME)
+        sys.setswitchinterval(_LONGEST_TURN_SECONDS)
 
 
 def reuse_freed_memory() -> None:

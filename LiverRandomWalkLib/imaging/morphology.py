@@ -30,38 +30,51 @@ def _with_neighbours(join: np.ufunc, mask: np.ndarray, steps: int, axes: Sequenc
 
 def components(mask: np.ndarray, in_plane: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """Face-connected pieces, or those of each slice, and their sizes; the background's size is 0."""
+    labels, count = _numbered(mask, in_plane)
+    if count == 1:
+        return labels, np.array([0, np.count_nonzero(mask)])
+    return labels, np.bincount(labels[mask], minlength=count + 1)
+
+
+def _numbered(mask: np.ndarray, in_plane: bool = False) -> tuple[np.ndarray, int]:
     from scipy import ndimage
 
     structure = ndimage.generate_binary_structure(mask.ndim, 1)
     if in_plane:
         structure[[0, 2]] = False
-    labels, count = ndimage.label(mask, structure)
-    return labels, np.bincount(labels[mask], minlength=count + 1)
+    return ndimage.label(mask, structure)
+
+
+def pieces_where(is_kept: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The mask of the pieces that are kept, given a truth value for each label."""
+    kept = np.flatnonzero(is_kept)
+    return labels == int(kept[0]) if len(kept) == 1 else is_kept[labels]
 
 
 def largest(mask: np.ndarray) -> np.ndarray:
     labels, sizes = components(mask)
-    return (labels == sizes.argmax()) & mask
+    return (labels == int(sizes.argmax())) & mask
 
 
 def fill_holes(mask: np.ndarray, in_plane: bool = False) -> np.ndarray:
     """Add what the mask encloses, in 3D or within each slice."""
-    labels, sizes = components(~mask, in_plane)
-    enclosed = np.ones(len(sizes), bool)
+    labels, count = _numbered(~mask, in_plane)
+    is_outside = np.zeros(count + 1, bool)
     for axis in range(int(in_plane), mask.ndim):
-        enclosed[labels.take([0, -1], axis=axis)] = False
-    return mask | enclosed[labels]
+        is_outside[labels.take([0, -1], axis=axis)] = True
+    is_outside[0] = False
+    return ~pieces_where(is_outside, labels)
 
 
 def touching(mask: np.ndarray, marked: np.ndarray) -> np.ndarray:
     """The pieces of the mask that hold a marked voxel."""
     if not (mask & marked).any():
         return np.zeros_like(mask)
-    labels, sizes = components(mask)
-    keep = np.zeros(len(sizes), bool)
+    labels, count = _numbered(mask)
+    keep = np.zeros(count + 1, bool)
     keep[labels[marked]] = True
     keep[0] = False
-    return keep[labels]
+    return pieces_where(keep, labels)
 
 
 def around_pieces(pieces: np.ndarray, whole: np.ndarray) -> np.ndarray:

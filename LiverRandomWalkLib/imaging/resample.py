@@ -13,8 +13,8 @@ from ..core.volume import Volume
 
 _SLACK = 2.5e-3  # a skew this small moves no part of a liver by more than a third of a millimetre
 _FINEST_OBLIQUE_MM = 1.5  # the affine step is slow, and no stage works on a finer grid
-_BLOCK = 32  # rows of a banded matrix that go through one dense product
-_SLAB_VOXELS = 2_000_000  # source voxels held as floats at a time
+_BLOCK = 16  # rows of a banded matrix that go through one dense product
+_SLAB_VOXELS = 1_000_000  # source voxels held as floats at a time
 
 
 def resample(volume: Volume, target: Grid, clamp: tuple[float, float] | None = None, outside: float = 0.0) -> Volume:

@@ -53,7 +53,10 @@ def topology(description: NetDescription, x: Any, layer: Layer, relu: Callable[[
 def scaled(hu: np.ndarray, description: NetDescription) -> np.ndarray:
     """Hounsfield units as a net takes them: its window runs from -2 to 2."""
     low, high = description.window_hu
-    return ((np.clip(hu, low, high) - (low + high) / 2) / ((high - low) / 4)).astype(np.float32)
+    values = np.clip(hu, low, high).astype(np.float32, copy=False)
+    values -= (low + high) / 2
+    values /= (high - low) / 4
+    return values
 
 
 def whole_cells(description: NetDescription, box: Box) -> Box:
@@ -100,20 +103,21 @@ def run(
         children = _product(x, None, weight, np.tile(bias, 8)).reshape(-1, width)
         return children if name == "head" else children.take(levels[depth].places_in(levels[depth + 1]), axis=0)
 
-    active = levels[0].active
-    cells = np.zeros((levels[0].count + 1, 2, 2, 2, len(inputs)), np.float32)
+    voxels = levels[0].finer_indices
+    cells = np.zeros((len(voxels) + 1, 8, len(inputs)), np.float32)
 
     def fill(channel: int) -> None:
-        cells[:-1, ..., channel] = _octants(padded(inputs[channel], np.float32(-2)))[active]
+        cells[:-1, :, channel] = padded(inputs[channel], np.float32(-2)).take(voxels)
 
     in_parallel(fill, range(len(inputs)))
     found = topology(description, cells.reshape(len(cells), -1), layer, lambda x: np.maximum(x, 0, out=x))
-    logits = {}
-    for name, values in zip(description.outputs, found.T):
-        whole = np.full([2 * n for n in active.shape], BEYOND, np.float32)
-        _octants(whole)[active] = values.reshape(-1, 2, 2, 2)[:-1]
-        logits[name] = np.ascontiguousarray(whole[inner])
-    return logits
+
+    def image_of(values: np.ndarray) -> np.ndarray:
+        whole = np.full([2 * n for n in levels[0].rows.shape], BEYOND, np.float32)
+        whole.put(voxels, values[: voxels.size])
+        return np.ascontiguousarray(whole[inner])
+
+    return dict(zip(description.outputs, in_parallel(image_of, found.T)))
 
 
 class _Level:
@@ -129,9 +133,16 @@ class _Level:
     def windows(self) -> list[np.ndarray]:
         return windows_of(self.rows, self.count)
 
+    @functools.cached_property
+    def finer_indices(self) -> np.ndarray:
+        """The flat indices, on the grid of twice the resolution, of the eight cells in each."""
+        shape = [2 * n for n in self.active.shape]
+        first = np.ravel_multi_index([2 * index for index in np.nonzero(self.active)], shape)
+        return np.add.outer(first, np.ravel_multi_index(tuple(zip(*_CORNERS)), shape))
+
     def children(self, finer: _Level) -> np.ndarray:
         """The rows of the eight finer cells in each."""
-        return _octants(finer.rows)[self.active].reshape(-1, 8)
+        return finer.rows.take(self.finer_indices)
 
     def places_in(self, coarser: _Level) -> np.ndarray:
         """For each row, its place among the children of all the coarser cells."""
@@ -139,12 +150,6 @@ class _Level:
         places[coarser.children(self).ravel()] = np.arange(8 * coarser.count)
         places[-1] = 8 * coarser.count
         return places
-
-
-def _octants(image: np.ndarray) -> np.ndarray:
-    """A view with three axes for the cells of 2 x 2 x 2 voxels, and three for the voxels in each."""
-    depth, height, width = (n // 2 for n in image.shape)
-    return image.reshape(depth, 2, height, 2, width, 2).transpose(0, 2, 4, 1, 3, 5)
 
 
 def _product(x: np.ndarray, rows: np.ndarray | None, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:

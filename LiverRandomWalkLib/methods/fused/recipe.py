@@ -12,7 +12,7 @@ from ...core.prediction import Prediction
 from ...core.progress import Progress, subtask
 from ...core.structures import LESIONS, LIVER
 from ...imaging.filters import sigmoid
-from ...imaging.morphology import components, dilate, fill_holes
+from ...imaging.morphology import components, dilate, fill_holes, pieces_where
 from ...landmarks.overview import NO_LIVER, Overview
 from ...structures.lesions import walk_lesions
 from ...walker.band import sure_seeds, walk_band
@@ -55,7 +55,7 @@ def without_holes_or_crumbs(logit: np.ndarray, voxel_ml: float) -> np.ndarray:
     labels, sizes = components(found)
     if not sizes.any():
         raise NoLiverError(NO_LIVER)
-    solid = fill_holes((sizes >= min(_SMALLEST_PIECE_ML / voxel_ml, sizes.max()))[labels])
+    solid = fill_holes(pieces_where(sizes >= min(_SMALLEST_PIECE_ML / voxel_ml, sizes.max()), labels))
     logit = logit.copy()
     logit[dilate(solid & ~found) & solid] = _SETTLED_LOGIT
     logit[dilate(found & ~solid) & ~solid] = -_SETTLED_LOGIT
