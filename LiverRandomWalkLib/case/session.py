@@ -121,8 +121,7 @@ class Session:
                 masks = changed_like(Segmentation(start), before, masks, edits)
             if not masks[LIVER].voxels.size:
                 raise NoLiverError(self.failure or "The seeds leave no liver. Paint some liver, or reset the seeds.")
-            if self._lesions is not None and self._lesions.equals(masks.get(LESIONS)):
-                masks[LESIONS] = self._lesions  # the same object, whose pieces are known
+            self._reuse_lesions(masks)
             self._lesions = masks.get(LESIONS)
             looked_for_lesions = LESIONS in self.editor.automatic or LESIONS in edits
             record = self._record(bool(edits), earlier if looked_for_lesions else None)
@@ -160,7 +159,13 @@ class Session:
     def _automatic_lesions(self) -> tuple[Lesion, ...]:
         found = {structure: self._automatic_mask(structure) for structure in (LIVER, LESIONS)}
         masks = masks_of(found, {}, self.scan.grid)
+        self._reuse_lesions(masks)
         return measure_lesions(masks, (), new_are_candidates=True) if LESIONS in masks else ()
+
+    def _reuse_lesions(self, masks: Segmentation) -> None:
+        """If the lesions are as they last were, put in the same object, whose pieces are known."""
+        if self._lesions is not None and self._lesions.equals(masks.get(LESIONS)):
+            masks[LESIONS] = self._lesions
 
     def _find(self, progress: Progress) -> dict[Structure, str]:
         """Give the editor the probabilities of the wanted structures, and say which are not in the scan."""

@@ -133,8 +133,10 @@ def bounds(mask: np.ndarray, margin: Margin = 0) -> Box:
     """The box around the non-zero voxels, grown by `margin` within the array. Empty if there are none."""
     box = [slice(0, n) for n in mask.shape]
     for axis in range(mask.ndim):
-        others = tuple(other for other in range(mask.ndim) if other != axis)
-        used = np.flatnonzero(mask[tuple(box)].any(axis=others))
+        planes = np.moveaxis(mask[tuple(box)], axis, 0)
+        if planes[:1].any() and planes[-1:].any():
+            continue
+        used = np.flatnonzero(planes.any(axis=tuple(range(1, mask.ndim))))
         if not used.size:
             return (slice(0, 0),) * mask.ndim
         box[axis] = slice(int(used[0]), int(used[-1]) + 1)

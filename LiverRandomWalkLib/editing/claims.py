@@ -6,7 +6,6 @@ edit, and the order of edits cannot matter.
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,8 +35,6 @@ _LESION_WEIGHT = 0.7
 #: The net draws lesions too small, most of all from a dab.
 _LESION_BIAS = 1.0
 
-_net = functools.lru_cache(maxsize=1)(functools.partial(load_net, "strokes"))
-
 
 @dataclass(frozen=True)
 class Automatic:
@@ -49,7 +46,7 @@ class Automatic:
 
 def claim_of(stroke: Stroke, scan: Volume, automatic: Automatic) -> Patch:
     """The claim on the stroke's own grid, trimmed to where it says something."""
-    working, description = stroke.mask.grid, _net()[0]
+    working, description = stroke.mask.grid, load_net("strokes")[0]
     lattice, corners = scan.grid.covering([description.spacing_mm] * 3), stroke.mask.volume.grid.corners()
     is_new_organ = automatic.own is None and stroke.brush != LESIONS
     for margin_mm in _MARGINS_MM[-1:] if is_new_organ else _MARGINS_MM:
@@ -69,7 +66,7 @@ def _claim(stroke: Stroke, scan: Volume, automatic: Automatic, grid: Grid) -> np
             return np.full(grid.shape, -FULL, np.float32)
         return resample(logit.volume, grid, (-FULL, FULL), -FULL).voxels
 
-    (description, weights), brush = _net(), stroke.brush
+    (description, weights), brush = load_net("strokes"), stroke.brush
     painted, own = np.zeros(grid.shape, bool), on_grid(automatic.own)
     painted[tuple(np.rint(grid.indices(stroke.mask.points())).astype(int).clip(0, np.array(grid.shape) - 1).T)] = True
     away_mm, removes = distance_mm(painted, description.spacing_mm), brush in (NOT_LIVER, NOT_OTHER)

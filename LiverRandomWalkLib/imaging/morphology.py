@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.patch import bounds
+
 
 def dilate(mask: np.ndarray, steps: int = 1, axes: Sequence[int] | None = None) -> np.ndarray:
     """Grow by face neighbours."""
@@ -42,7 +44,8 @@ def _numbered(mask: np.ndarray, in_plane: bool = False) -> tuple[np.ndarray, int
     structure = ndimage.generate_binary_structure(mask.ndim, 1)
     if in_plane:
         structure[[0, 2]] = False
-    return ndimage.label(mask, structure)
+    labels, box = np.zeros(mask.shape, np.int32), bounds(mask)
+    return labels, ndimage.label(mask[box], structure, labels[box])
 
 
 def pieces_where(is_kept: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -58,12 +61,16 @@ def largest(mask: np.ndarray) -> np.ndarray:
 
 def fill_holes(mask: np.ndarray, in_plane: bool = False) -> np.ndarray:
     """Add what the mask encloses, in 3D or within each slice."""
-    labels, count = _numbered(~mask, in_plane)
+    filled, box = np.zeros(mask.shape, bool), bounds(mask)
+    if not mask[box].size:
+        return filled
+    labels, count = _numbered(~mask[box], in_plane)
     is_outside = np.zeros(count + 1, bool)
     for axis in range(int(in_plane), mask.ndim):
         is_outside[labels.take([0, -1], axis=axis)] = True
     is_outside[0] = False
-    return ~pieces_where(is_outside, labels)
+    filled[box] = ~pieces_where(is_outside, labels)
+    return filled
 
 
 def touching(mask: np.ndarray, marked: np.ndarray) -> np.ndarray:

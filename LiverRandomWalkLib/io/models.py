@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import io
 import json
@@ -50,8 +51,17 @@ def save_model(
 
 def load_model(path: PathLike | None, kind: str) -> Model:
     """Read a model of the given kind; without a path, the one in the package."""
+    return _shipped(kind) if path is None else _read(resolved(path), kind)
+
+
+@functools.cache
+def _shipped(kind: str) -> Model:
+    return _read(_SHIPPED / f"{kind}.npz", kind)
+
+
+def _read(path: Path, kind: str) -> Model:
     try:
-        content = (_SHIPPED / f"{kind}.npz" if path is None else resolved(path)).read_bytes()
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"The model file cannot be read: {error.strerror}.") from error
     try:

@@ -41,7 +41,12 @@ class Landmarks:
     centre: np.ndarray  # row and column of the body's long axis
     right_lung: np.ndarray
     dome: Dome | None
-    cage_depth_mm: np.ndarray  # negative outside the ribs
+
+    @cached_property
+    def cage_depth_mm(self) -> np.ndarray:
+        """Negative outside the ribs."""
+        centroids = rib_centroids(Volume(self.hu, self.grid), self.body)
+        return cage_depth_mm(centroids, self.body, self.centre, self.grid.spacing_mm)
 
     def body_box(self, grid: Grid) -> Box:
         """The box around the body, with a small margin, on any grid."""
@@ -62,8 +67,7 @@ def find_landmarks(scan: Volume, outline: Callable[[np.ndarray, np.ndarray], np.
     body = body_mask(~air, grid.spacing_mm) if outline is None else outline(coarse.voxels, grid.spacing_mm)
     centre = centre_of(body)
     lung = right_lung(air & body, centre[1], grid)
-    depth_mm = cage_depth_mm(rib_centroids(coarse, body), body, centre, grid.spacing_mm)
-    return Landmarks(grid, coarse.voxels, body, centre, lung, find_dome(lung, grid), depth_mm)
+    return Landmarks(grid, coarse.voxels, body, centre, lung, find_dome(lung, grid))
 
 
 @dataclass(frozen=True, eq=False)

@@ -115,7 +115,7 @@ def run(
     def image_of(values: np.ndarray) -> np.ndarray:
         whole = np.full([2 * n for n in levels[0].rows.shape], BEYOND, np.float32)
         whole.put(voxels, values[: voxels.size])
-        return np.ascontiguousarray(whole[inner])
+        return whole[inner]
 
     return dict(zip(description.outputs, in_parallel(image_of, found.T)))
 

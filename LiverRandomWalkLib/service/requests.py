@@ -36,6 +36,7 @@ from ..imaging.hounsfield import calibrated
 from ..imaging.mesh import DISPLAY_MM, Mesh, surface_of
 from ..imaging.points import PointSearch
 from ..imaging.resample import mask_on, nearest, on_even_slices
+from ..io.models import load_model
 from ..io.segments import Reading
 from ..landmarks.overview import Overview
 from ..structures.veins import TREES
@@ -102,6 +103,8 @@ class WarmUp(Request[None]):
     def run(self, state: State, progress: Progress) -> None:
         from ..methods.fused import recipe  # noqa: F401
 
+        for kind in ("fused", "organs", "veins", "strokes"):
+            load_model(None, kind)
         PointSearch(np.zeros((1, 3)))
         surface_of(Patch.of(Volume(np.ones((2, 2, 2), bool), Grid.upright((2, 2, 2), (1, 1, 1)))))
 

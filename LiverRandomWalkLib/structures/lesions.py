@@ -9,7 +9,7 @@ import numpy as np
 from ..core.patch import Patch, bounds
 from ..core.volume import Volume
 from ..imaging.filters import sigmoid
-from ..imaging.morphology import around_pieces, components, dilate, erode, fill_holes, touching
+from ..imaging.morphology import around_pieces, components, dilate, erode, fill_holes, pieces_where, touching
 from ..walker.band import BandParams, walk_band
 from ..walker.solve import INSIDE, OUTSIDE
 
@@ -64,4 +64,4 @@ def walk_lesions(scan: Volume, liver: np.ndarray, logit: np.ndarray) -> np.ndarr
 
 def _large(mask: np.ndarray, voxel_ml: float, least_ml: float = MIN_LESION_ML) -> np.ndarray:
     labels, sizes = components(mask)
-    return (sizes * voxel_ml >= least_ml)[labels]
+    return pieces_where(sizes * voxel_ml >= least_ml, labels)

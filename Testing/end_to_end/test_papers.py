@@ -108,7 +108,8 @@ def test_the_rib_cage_keeps_anatomy_out_of_a_body_wall_that_looks_like_liver(pha
 def test_a_rib_cage_that_is_drawn_too_small_cuts_off_no_liver(phantom, monkeypatch):
     def too_small(*arguments, find=anatomy.find_landmarks, **options):
         landmarks = find(*arguments, **options)
-        return dataclasses.replace(landmarks, cage_depth_mm=landmarks.cage_depth_mm - 35)
+        landmarks.cage_depth_mm[...] -= 35
+        return landmarks
 
     monkeypatch.setattr(anatomy, "find_landmarks", too_small)
     assert dice(liver_by("anatomy", phantom, phantom.scan.voxels), phantom.labels.voxels) > 0.93

@@ -8,8 +8,8 @@ what is missing of them was erased, and that stays true under a later model.
 from __future__ import annotations
 
 import base64
+import functools
 import zlib
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,8 @@ _STANDARD = {
     "AutomaticBackground": (NOT_LIVER, "Automatic: not liver", (120, 160, 210)),
 }
 _AUTOMATIC = {"AutomaticLiver": INSIDE, "AutomaticBackground": OUTSIDE}
+#: The automatic seeds that were last used, by their stored text.
+_unpacked: dict[str, np.ndarray] = {}
 
 
 def setAutomatic(frame: Frame, automatic: Patch) -> bool:
@@ -53,6 +55,7 @@ def setAutomatic(frame: Frame, automatic: Patch) -> bool:
         node.GetDisplayNode().SetVisibility3D(False)
         node.SetDisplayVisibility(False)
     roles.store(node, "Automatic", stored)
+    _remember(packed, automatic.voxels)
     roles.store(node, "Shape", frame.grid.shape)
     setEdits(node, frame, kept)
     return True
@@ -60,8 +63,9 @@ def setAutomatic(frame: Frame, automatic: Patch) -> bool:
 
 def setEdits(node: Any, frame: Frame, painted: Edits) -> None:
     """All segments share one labelmap: the automatic seeds, with these edits over them."""
-    automatic = _original(node, frame)
-    labels = automatic.on(union([automatic.box, *map(box_of, painted.values())]))
+    labels = _original(node, frame)
+    if painted:
+        labels = labels.on(union([labels.box, *map(box_of, painted.values())]))
     with slicer.util.NodeModify(node):
         roles.place(node, frame.volume)
         node.SetReferenceImageGeometryParameterFromVolumeNode(frame.volume)
@@ -100,10 +104,9 @@ def edits(node: Any, frame: Frame) -> Edits:
 
     # Most layers number the automatic segments as they were made, so only the voxels that differ are looked at.
     asMade = [all(ids.get(number) == key for key, number in _AUTOMATIC.items()) for _, ids in current]
-    differs = np.zeros(shape_of(box), bool) if any(asMade) else onBox(original) > 0
-    for (layer, _), isAsMade in zip(current, asMade):
-        differs |= onBox(layer) != (onBox(original) if isAsMade else 0)
-    indices = Patch(differs, frame.grid, box).indices()
+    changes = [onBox(layer) != (onBox(original) if isAsMade else 0) for (layer, _), isAsMade in zip(current, asMade)]
+    changes += [] if any(asMade) else [onBox(original) > 0]
+    indices = Patch(functools.reduce(np.logical_or, changes), frame.grid, box).indices()
     before, brushes = original.values_at(indices), [*brushOf.values(), ERASER]
     chosen = np.where(np.isin(before, (INSIDE, OUTSIDE)), len(brushes) - 1, -1)  # erased, unless a segment is there
     segments = [(key, layer.values_at(indices) == value) for layer, ids in current for value, key in ids.items()]
@@ -138,9 +141,12 @@ def _brushes(node: Any) -> dict[str, Structure]:
 def _original(node: Any, frame: Frame) -> Patch:
     stored = roles.stored(node, "Automatic")
     box = tuple(slice(*ends) for ends in stored["box"])
-    return Patch(_unpacked(stored["voxels"]).reshape(shape_of(box)), frame.grid, box)
+    packed = stored["voxels"]
+    if packed not in _unpacked:
+        _remember(packed, np.frombuffer(zlib.decompress(base64.b64decode(packed)), np.uint8))
+    return Patch(_unpacked[packed].reshape(shape_of(box)), frame.grid, box)
 
 
-@lru_cache(maxsize=1)
-def _unpacked(text: str) -> np.ndarray:
-    return np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
+def _remember(packed: str, voxels: np.ndarray) -> None:
+    _unpacked.clear()
+    _unpacked[packed] = voxels

@@ -11,6 +11,7 @@ from ...core.options import Options
 from ...core.prediction import Prediction
 from ...core.progress import Progress, subtask
 from ...core.structures import LESIONS, LIVER
+from ...core.threads import meanwhile
 from ...imaging.filters import sigmoid
 from ...imaging.morphology import components, dilate, fill_holes, pieces_where
 from ...landmarks.overview import NO_LIVER, Overview
@@ -36,7 +37,8 @@ def predict(overview: Overview, options: Options, progress: Progress) -> Predict
         raise NoLiverError(NO_LIVER)
 
     progress("Random walker", 0.75)
-    logit = without_holes_or_crumbs(boosted(context, model, "surface"), scan.grid.voxel_ml)
+    with meanwhile(lambda: overview.landmarks.cage_depth_mm):  # for the checks
+        logit = without_holes_or_crumbs(boosted(context, model, "surface"), scan.grid.voxel_ml)
     seeds, probability = sure_seeds(logit), sigmoid(logit)
     liver = walk_band(scan, seeds, [probability, 1 - probability], probability).probability(INSIDE)
 
