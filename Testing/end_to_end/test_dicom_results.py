@@ -1,6 +1,7 @@
 """SEG and RTSTRUCT, checked by tools that we did not write, and read back as masks."""
 
 import dataclasses
+import json
 import shutil
 import subprocess
 import sys
@@ -238,7 +239,8 @@ def test_the_seg_has_codes_colours_and_the_status(small, tmp_path):
     assert liver.SegmentedPropertyTypeCodeSequence[0].CodeValue == "10200004"
     assert liver.SegmentDescription == 'Status: review. Check "ü" \\ 3.'
     tool("segimage2itkimage", "--inputDICOM", path, "--outputDirectory", tmp_path)
-    assert "221,130,101" in "".join((tmp_path / "meta.json").read_text().split())
+    colour = json.loads((tmp_path / "meta.json").read_text())["segmentAttributes"][0][0]["recommendedDisplayRGBValue"]
+    assert colour == pytest.approx([221, 130, 101], abs=5)  # highdicom and dcmqi differ on the white of CIELab
 
 
 def test_other_tools_seg_and_rtstruct_are_read(phantom, labels, tmp_path, capsys):
