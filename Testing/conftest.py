@@ -7,6 +7,8 @@ import pytest
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.core.threads import reuse_freed_memory
+from LiverRandomWalkLib.networks import unet
+from Testing.net_cache import cached
 
 
 @pytest.fixture(scope="session")
@@ -36,6 +38,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_configure():
     reuse_freed_memory()
+    unet.run = cached(unet.run)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job, and its children, would ignore it
     if importlib.util.find_spec("hypothesis"):
         from hypothesis import settings

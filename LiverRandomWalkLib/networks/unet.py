@@ -125,7 +125,7 @@ class _Level:
 
     def __init__(self, finer: np.ndarray) -> None:
         self.active = functools.reduce(np.logical_or, (finer[z::2, y::2, x::2] for z, y, x in _CORNERS))
-        self.count = np.count_nonzero(self.active)
+        self.count = int(np.count_nonzero(self.active))
         self.rows = np.full(self.active.shape, self.count, np.int32)
         self.rows[self.active] = np.arange(self.count)
 

@@ -13,8 +13,6 @@ from LiverRandomWalkLib.training.cases import read_cases
 from LiverRandomWalkLib.training.run import train
 from Testing.helpers import dice, saved
 
-pytestmark = pytest.mark.training
-
 
 @pytest.fixture
 def table(phantom, tmp_path):
@@ -25,6 +23,7 @@ def table(phantom, tmp_path):
     return tmp_path / "t.csv"
 
 
+@pytest.mark.training
 def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     from LiverRandomWalkLib.training import fused
@@ -48,6 +47,7 @@ def test_an_interrupted_run_resumes_to_the_same_net(table, tmp_path, monkeypatch
         fused.train(cases, TrainingSettings(steps=5), tmp_path / "b", interrupt)
 
 
+@pytest.mark.training
 def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypatch, segmenting):
     pytest.importorskip("torch")
     from LiverRandomWalkLib.training import fused
@@ -69,6 +69,7 @@ def test_a_trained_model_is_taken_by_segment(table, phantom, tmp_path, monkeypat
     assert dice(outcome.voxels, phantom.labels.voxels) > 0.85 and not list(tmp_path.glob("*.checkpoint"))
 
 
+@pytest.mark.training
 def test_training_goes_on_from_a_model(table, phantom, tmp_path):
     pytest.importorskip("torch")
     shipped, settings = (
@@ -109,6 +110,7 @@ def test_the_committed_split_holds_out_a_fifth_of_the_patients():
     assert (len(held), len(trained), held & trained) == (7, 25, set())
 
 
+@pytest.mark.training
 def test_a_model_to_start_from_lends_its_widths():
     pytest.importorskip("torch")
     from LiverRandomWalkLib.training.fused import DESIGN, design_from
