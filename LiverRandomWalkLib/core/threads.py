@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import ctypes
+import functools
 import gc
 import os
 import sys
@@ -24,8 +25,9 @@ _MOST_THREADS = 4
 _MALLOC_OPTIONS = {-1: 128 << 20, -3: 32 << 20, -8: 1}
 #: After each call into numpy or zlib a thread may wait this long for its turn. Python's 5 ms would stall it.
 _LONGEST_TURN_SECONDS = 2e-4
-_NAME = "LiverRandomWalk"
-_pool: ThreadPoolExecutor | None = None
+#: Sharing out less work than one pass over so many values costs more than it saves.
+_FEWEST_VALUES = 200_000
+_owns_the_cores = False
 
 
 def core_count() -> int:
@@ -38,14 +40,14 @@ def take_over_the_cores() -> None:
 
     This is for a process that the library owns. Nothing changes once numpy is loaded. A user's limit on threads holds.
     """
-    global _pool
+    global _owns_the_cores
     if "numpy" in sys.modules:
         return
     reuse_freed_memory()
     atexit.register(gc.freeze)  # or Python would search all of SciPy for garbage as it leaves
-    if core_count() > 1 and not any(name in os.environ for name in BLAS_VARIABLES):
+    if _may_use_threads():
         os.environ.update(dict.fromkeys(BLAS_VARIABLES, "1"))
-        _pool = ThreadPoolExecutor(min(core_count(), _MOST_THREADS), _NAME)
+        _owns_the_cores = True
         sys.setswitchinterval(_LONGEST_TURN_SECONDS)
 
 
@@ -58,18 +60,37 @@ def reuse_freed_memory() -> None:
 
 def in_parallel(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
     """The function's value for each item, in order."""
-    items = list(items)
-    if _pool is None or len(items) < 2 or threading.current_thread().name.startswith(_NAME):
-        return [function(item) for item in items]
-    return list(_pool.map(function, items))
+    return _mapped(function, list(items), _owns_the_cores)
+
+
+def in_parallel_without_blas(function: Callable[[Item], Value], items: Iterable[Item], values: int) -> list[Value]:
+    """For work on so many values with no dense matrix product. That leaves numpy's threads idle, in any process."""
+    return _mapped(function, list(items), values >= _FEWEST_VALUES and _may_use_threads())
 
 
 @contextmanager
 def meanwhile(preparation: Callable[[], object]) -> Iterator[None]:
     """Prepare something on another thread during the block. With none to spare it is left until it is needed."""
-    future = None if _pool is None else _pool.submit(preparation)
+    future = _pool(os.getpid()).submit(preparation) if _owns_the_cores else None
     try:
         yield
     finally:
         if future is not None:
             future.exception()  # waits for it. A failure will come again when the work is needed
+
+
+def _may_use_threads() -> bool:
+    return _owns_the_cores or (core_count() > 1 and not any(name in os.environ for name in BLAS_VARIABLES))
+
+
+def _mapped(function: Callable[[Item], Value], items: list[Item], is_shared_out: bool) -> list[Value]:
+    """Work on any thread but the main one stays there: it is being shared out already."""
+    if not is_shared_out or len(items) < 2 or threading.current_thread() is not threading.main_thread():
+        return [function(item) for item in items]
+    return list(_pool(os.getpid()).map(function, items))
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Each process has its own, since a forked one inherits no threads."""
+    return ThreadPoolExecutor(min(core_count(), _MOST_THREADS), "LiverRandomWalk")

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import SuperLU, splu
 
 from ..core.errors import ConvergenceError
+from ..core.threads import in_parallel_without_blas
 from .weights import Graph
 
 _DIRECT_NODES = 1500
@@ -61,8 +62,8 @@ class Level:
 
     def from_neighbours(self, x: np.ndarray) -> np.ndarray:
         """Two products with one triangle cost less than building the whole matrix would."""
-        y = self.upper @ x
-        y += self.lower @ x
+        y, other = in_parallel_without_blas(lambda half: half @ x, (self.upper, self.lower), len(self.upper.data))
+        y += other
         return y
 
     def times(self, x: np.ndarray) -> np.ndarray:
@@ -140,16 +141,18 @@ def _aggregate(graph: Graph, total: np.ndarray) -> tuple[int, np.ndarray]:
     cell = np.zeros(len(total), np.int32)
     for along in halves:
         cell = cell * (along.max() + 1) + along
-    first, second, weight = graph.first, graph.second, graph.weight
-    joins = cell.take(first) == cell.take(second)
-    joins &= weight >= _STRONG * np.maximum(total.take(first), total.take(second))
-    a, b = first[joins], second[joins]
+    least = _STRONG * total
+
+    def joins(first: np.ndarray, second: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        return (cell.take(first) == cell.take(second)) & (weight >= np.maximum(least.take(first), least.take(second)))
+
+    a, b, _ = graph.edges_where(joins)
     count, group = connected_components(sparse.csr_matrix((np.ones(len(a)), (a, b)), (len(total),) * 2), directed=False)
     alone = (np.bincount(group, minlength=count) == 1).take(group)
     leader = np.arange(count, dtype=np.int32)
-    near = np.flatnonzero(alone.take(first) | alone.take(second))
-    own, other = np.concatenate([first[near], second[near]]), np.concatenate([second[near], first[near]])
-    share = np.tile(weight[near], 2) / total[own]
+    a, b, weight = graph.edges_where(lambda first, second, _: alone.take(first) | alone.take(second))
+    own, other = np.concatenate([a, b]), np.concatenate([b, a])
+    share = np.tile(weight, 2) / total[own]
     order = np.flatnonzero(alone[own] & (share > _STRONG))
     order = order[np.argsort(share[order], kind="stable")]
     leader[group[own[order]]] = group[other[order]]  # the strongest is written last
@@ -159,10 +162,9 @@ def _aggregate(graph: Graph, total: np.ndarray) -> tuple[int, np.ndarray]:
 
 
 def _coarsen(graph: Graph, group: np.ndarray, gather: sparse.csc_matrix) -> Graph:
-    a, b = group.take(graph.first), group.take(graph.second)
-    across = a != b
-    a, b = a[across], b[across]
+    a, b, weight = graph.edges_where(lambda first, second, _: group.take(first) != group.take(second))
+    a, b = group.take(a), group.take(b)
     member = np.empty(gather.shape[0], np.intp)
     member[group] = np.arange(len(group))
-    merged = sparse.csr_matrix((graph.weight[across], (np.minimum(a, b), np.maximum(a, b))), (len(member),) * 2).tocoo()
+    merged = sparse.csr_matrix((weight, (np.minimum(a, b), np.maximum(a, b))), (len(member),) * 2).tocoo()
     return Graph(merged.row, merged.col, merged.data, gather @ graph.leak, graph.places[:, member] >> 1)

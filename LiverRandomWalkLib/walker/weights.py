@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Callable
 
 import numpy as np
 
+from ..core.threads import in_parallel_without_blas
+
 #: Given an axis and the flat indices of voxels and of their neighbours along it, returns the weights.
 EdgeWeights = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
 
 MIN_WEIGHT = 1e-10
+_NODES_AT_ONCE, _EDGES_AT_ONCE = 1 << 16, 1 << 17
 
 
 def gaussian_weights(
@@ -69,29 +73,44 @@ class Graph:
     leak: np.ndarray
     places: np.ndarray
 
+    def edges_where(self, holds: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> list[np.ndarray]:
+        """The `first`, `second` and `weight` of the edges for which a test of these three holds."""
+
+        def chosen(start: int) -> list[np.ndarray]:
+            first, second, weight = (own[start:][:_EDGES_AT_ONCE] for own in (self.first, self.second, self.weight))
+            kept = np.flatnonzero(holds(first.astype(np.intp), second.astype(np.intp), weight))
+            return [first.take(kept), second.take(kept), weight.take(kept)]
+
+        parts = in_parallel_without_blas(chosen, range(0, len(self.weight) + 1, _EDGES_AT_ONCE), len(self.weight))
+        return [np.concatenate(column) for column in zip(*parts)]
+
 
 def build(weights: EdgeWeights, seeds: np.ndarray, unknown: np.ndarray, labels: int) -> tuple[Graph, np.ndarray]:
     """The graph of the voxels at the flat indices `unknown`, and the pull of each label's seeds on them."""
-    count = len(unknown)
-    nodes = np.arange(count, dtype=np.int32)
-    places = np.array(np.unravel_index(unknown, seeds.shape), np.int32)
-    flat = seeds.ravel()
+    count, flat = len(unknown), seeds.ravel()
     node_at = np.empty(seeds.size, np.int32)
-    node_at[unknown] = nodes
-    pulls = np.zeros((labels, count))
-    edges = []
-    for axis, length in enumerate(seeds.shape):
-        stride = int(np.prod(seeds.shape[axis + 1 :]))
-        for step, end in ((stride, length - 1), (-stride, 0)):
-            beside = flat.take(unknown + step, mode="clip")
-            inside = places[axis] != end
-            fixed = np.flatnonzero((beside > 0) & inside)
-            here = unknown[fixed]
-            pulls[beside[fixed] - 1, fixed] += weights(axis, here, here + step)
-            if step > 0:
-                free = (beside == 0) & inside
-                here = unknown[free]
-                there = here + step
-                edges.append((nodes[free], node_at.take(there), weights(axis, here, there)))
-    first, second, weight = (np.concatenate(column) for column in zip(*edges))
+    node_at[unknown] = np.arange(count, dtype=np.int32)
+    places, pulls = np.empty((seeds.ndim, count), np.int32), np.zeros((labels, count))
+
+    def edges_from(start: int) -> Sequence[tuple[np.ndarray, ...]]:
+        """Those of some nodes, whose places and pulls are filled in on the way."""
+        some, edges = slice(start, start + _NODES_AT_ONCE), []
+        voxels = unknown[some]
+        places[:, some] = np.unravel_index(voxels, seeds.shape)
+        for axis, length in enumerate(seeds.shape):
+            stride = int(np.prod(seeds.shape[axis + 1 :]))
+            for step, end in ((stride, length - 1), (-stride, 0)):
+                beside = flat.take(voxels + step, mode="clip")
+                inside = places[axis, some] != end
+                fixed = np.flatnonzero((beside > 0) & inside)
+                here = voxels[fixed]
+                pulls[beside[fixed] - 1, start + fixed] += weights(axis, here, here + step)
+                if step > 0:
+                    here = voxels[(beside == 0) & inside]
+                    there = here + step
+                    edges.append((node_at.take(here), node_at.take(there), weights(axis, here, there)))
+        return edges
+
+    parts = in_parallel_without_blas(edges_from, range(0, count, _NODES_AT_ONCE), seeds.ndim * count)
+    first, second, weight = (np.concatenate(column) for column in zip(*itertools.chain(*parts)))
     return Graph(first, second, weight, pulls.sum(axis=0), places), pulls

@@ -1,3 +1,4 @@
+import threading
 import warnings
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import ndimage, sparse
 from scipy.sparse.linalg import spsolve
 
 from LiverRandomWalkLib import InputError, random_walker
+from LiverRandomWalkLib.core import threads
 from LiverRandomWalkLib.core.errors import ConvergenceError
 from LiverRandomWalkLib.walker.solve import Prior, walk
 from LiverRandomWalkLib.walker.weights import gaussian_weights
@@ -69,6 +71,28 @@ def test_the_multigrid_is_right_at_any_beta(shape, beta):
         and found.chances.sum(axis=0) == pytest.approx(1, abs=1e-5)
     )
     assert np.abs(found.chances - reference(image, seeds, beta, dense=False)).mean() < 2e-3
+
+
+def test_a_large_walk_is_shared_out_and_gives_what_one_thread_gives(monkeypatch):
+    image, seeds = np.random.default_rng(0).random((50, 50, 60)), np.zeros((50, 50, 60), np.int8)
+    seeds[..., 0], seeds[..., -1] = 1, 2
+    plain, names = gaussian_weights([(image, 3)]), set()
+
+    def weights(*edges):
+        names.add(threading.current_thread().name)
+        return plain(*edges)
+
+    with monkeypatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
+        patch.setattr("LiverRandomWalkLib.walker.weights._NODES_AT_ONCE", seeds.size)
+        patch.setattr("LiverRandomWalkLib.walker.weights._EDGES_AT_ONCE", 3 * seeds.size)
+        expected = walk(weights, seeds, tolerance=1e-6).chances
+    assert names == {"MainThread"}
+    for name in threads.BLAS_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(threads, "core_count", lambda: 2)
+    assert walk(weights, seeds, tolerance=1e-6).chances == pytest.approx(expected, abs=1e-4)
+    assert len(names) > 1
 
 
 def test_a_strong_prior_gives_the_exact_answer():
