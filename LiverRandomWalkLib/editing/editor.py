@@ -14,7 +14,7 @@ from ..core.structures import ERASER, LESIONS, LIVER, NOT_LIVER, NOT_OTHER, Stru
 from ..core.volume import Volume
 from ..imaging.filters import logit_by_depth, sigmoid
 from ..imaging.hounsfield import working_copy
-from ..imaging.morphology import around_pieces, components, dilate, touching
+from ..imaging.morphology import around_pieces, components, dilate, pieces_where, touching
 from ..walker.band import BandParams, walk_band
 from .claims import FULL, LIVER_BRUSHES, Automatic, claim_of
 from .edits import Stroke
@@ -147,9 +147,10 @@ class Editor:
         keep = sizes > _LARGE_PIECE * sizes.max()
         keep[labels[_painted(strokes, liver, LIVER, LESIONS)]] = True
         keep[0] = False
-        loose = found & ~keep[labels]
+        kept = pieces_where(keep, labels)
+        loose = found & ~kept
         if loose.any():  # a part that lay apart before any stroke was not cut loose
-            liver.voxels[loose & touching(self.automatic[LIVER].on(liver.box).voxels > 0.5, keep[labels])] = 0
+            liver.voxels[loose & touching(self.automatic[LIVER].on(liver.box).voxels > 0.5, kept)] = 0
 
 
 def _dismiss_candidates(lesions: Patch, strokes: list[Stroke]) -> None:

@@ -40,7 +40,7 @@ def without_veins(lesions: Patch, hu: np.ndarray, liver_hu: float, veins: Callab
     if not is_suspect.any():
         return lesions
     is_vein = is_suspect & (np.bincount(numbers[dilate(veins())], minlength=len(sizes)) > _VEIN_SHARE * sizes)
-    return lesions.like(lesions.voxels * ~around_pieces(is_vein[numbers], inside))
+    return lesions.like(lesions.voxels * ~around_pieces(pieces_where(is_vein, numbers), inside))
 
 
 def walk_lesions(scan: Volume, liver: np.ndarray, logit: np.ndarray) -> np.ndarray:

@@ -105,7 +105,8 @@ def edits(node: Any, frame: Frame) -> Edits:
     # Most layers number the automatic segments as they were made, so only the voxels that differ are looked at.
     asMade = [all(ids.get(number) == key for key, number in _AUTOMATIC.items()) for _, ids in current]
     changes = [onBox(layer) != (onBox(original) if isAsMade else 0) for (layer, _), isAsMade in zip(current, asMade)]
-    changes += [] if any(asMade) else [onBox(original) > 0]
+    if not any(asMade):
+        changes.append(onBox(original) > 0)
     indices = Patch(functools.reduce(np.logical_or, changes), frame.grid, box).indices()
     before, brushes = original.values_at(indices), [*brushOf.values(), ERASER]
     chosen = np.where(np.isin(before, (INSIDE, OUTSIDE)), len(brushes) - 1, -1)  # erased, unless a segment is there

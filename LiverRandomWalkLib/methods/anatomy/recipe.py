@@ -15,7 +15,7 @@ from ...core.prediction import Prediction
 from ...core.progress import Progress, subtask
 from ...imaging.filters import extreme3, median3, smooth
 from ...imaging.hounsfield import windowed, working_patch
-from ...imaging.morphology import components, dilate, erode, touching
+from ...imaging.morphology import components, dilate, erode, pieces_where, touching
 from ...landmarks.body import canny_body
 from ...landmarks.overview import Overview, find_landmarks
 from ...walker.solve import INSIDE, OUTSIDE, walk
@@ -71,4 +71,5 @@ def _great_veins(agreed: Patch, axis: np.ndarray) -> np.ndarray:
     is_near = np.hypot(rows - axis[0], columns - axis[1]) * spacing_mm[1] < _VEIN_REACH_MM
     numbers, sizes = components(solid, in_plane=True)
     is_small = sizes * spacing_mm[1:].prod() < _VEIN_MM2
-    return (is_small & (np.bincount(numbers[solid & is_near], minlength=len(sizes)) > 0.7 * sizes))[numbers]
+    is_mostly_near = np.bincount(numbers[solid & is_near], minlength=len(sizes)) > 0.7 * sizes
+    return pieces_where(is_small & is_mostly_near, numbers)
