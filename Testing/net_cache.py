@@ -22,6 +22,7 @@ def cached(run):
     """`unet.run`, for which the same net, inputs and region give a copy of the earlier logits."""
     answers = functools.lru_cache(maxsize=16)(lambda question: run(*question.arguments))
 
+    @functools.wraps(run)
     def run_once(description, weights, inputs, region=None, progress=silent):
         digest = hashlib.sha1(repr(description).encode())
         for array in (*weights.values(), *inputs, np.zeros(0) if region is None else region):

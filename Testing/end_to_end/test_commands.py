@@ -11,6 +11,7 @@ from PIL import Image
 
 import LiverRandomWalkLib as lib
 from LiverRandomWalkLib.cli.main import main
+from LiverRandomWalkLib.networks import unet
 from Testing.helpers import run, saved
 
 ROOT = Path(__file__).parents[2]
@@ -63,7 +64,8 @@ def test_python_never_writes_over_its_input_either(phantom, tmp_path):
         lib.write(lib.segment(path), path)
 
 
-def test_the_same_input_gives_the_same_mask_and_is_not_changed(phantom, result):
+def test_the_same_input_gives_the_same_mask_and_is_not_changed(phantom, result, monkeypatch):
+    monkeypatch.setattr(unet, "run", unet.run.__wrapped__)  # the nets run again, and give no cached answer
     voxels = phantom.scan.voxels.copy()
     voxels.flags.writeable = False
     assert np.array_equal(

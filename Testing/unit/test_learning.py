@@ -20,7 +20,7 @@ def test_a_layer_equals_scipys_correlation_within_its_region(shape, share):
     expected = sum(ndimage.correlate(x[..., c] * active, weight[1, ..., c], mode="constant") for c in range(3))
     rows = np.vstack([x[active], np.zeros((1, 3), "f4")])
     found = convolution.convolved(rows, level.windows, weight.reshape(2, -1), np.array([0, 2], "f4"))
-    assert found[:-1, 1] == pytest.approx(expected[active] + 2, abs=1e-3)
+    assert found[:-1, 1] == pytest.approx(expected[active] + 2, abs=1e-4)
     assert not found[-1].any()
 
 
@@ -70,7 +70,6 @@ def test_trees_equal_a_walk_through_each_one():
     )
 
 
-@pytest.mark.training
 def test_the_svm_is_evaluated_as_scikit_learn_does():
     svm = pytest.importorskip("sklearn.svm")
     points = RNG.normal(size=(300, 4)).astype(np.float32)
@@ -81,7 +80,6 @@ def test_the_svm_is_evaluated_as_scikit_learn_does():
     assert found + machine.intercept_[0] == pytest.approx(machine.decision_function(points), abs=1e-3)
 
 
-@pytest.mark.training
 def test_adaboost_gives_graded_probabilities_with_a_falling_sigma():
     pytest.importorskip("sklearn")
     features = RNG.normal(size=(3, 4000)).astype(np.float32)
